@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.24...4.0)
+project(eigenpca VERSION 0.1.0 LANGUAGES CXX)
+
+option(EIGENPCA_PYTHON "Build the Python extension" ${SKBUILD})
+option(EIGENPCA_AVX512 "Compile the AVX-512 kernels on x86-64" ON)
+option(EIGENPCA_TESTS "Build the C++ tests, examples and benchmark" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+# Link-time optimisation would move code between instruction sets.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+
+if(EIGENPCA_PYTHON)
+  include(third_party/pybind11.cmake)
+endif()
+include(third_party/eigen.cmake)
+include(third_party/openmp.cmake)
+include(third_party/blas.cmake)
+include(GNUInstallDirs)
+
+include(cmake/library.cmake)
+include(cmake/install.cmake)
+
+if(EIGENPCA_PYTHON)
+  file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+  pybind11_add_module(_core NO_EXTRAS ${binding_sources})
+  target_link_libraries(_core PRIVATE eigenpca)
+  target_compile_options(_core PRIVATE -O2)
+  install(TARGETS _core DESTINATION . COMPONENT python)
+endif()
+
+if(EIGENPCA_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

@@ -1,0 +1,6 @@
+#include "bindings.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  module.doc() = "The compiled part of eigenpca. Private: use the eigenpca package.";
+  eigenpca::python::bind_config(module);
+}

@@ -1,0 +1,95 @@
+// Non-owning descriptions of the caller's memory. They are all that crosses the compiled boundary,
+// so the caller may use another Eigen version and other compiler flags than the library.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace eigenpca {
+
+using Index = std::ptrdiff_t;
+
+enum class Type : std::uint8_t {
+  float64,
+  float32,
+  float16,
+  int8,
+  int16,
+  int32,
+  int64,
+  uint8,
+  uint16,
+  uint32,
+  uint64
+};
+
+/// One column of a table. The stride is in bytes.
+struct ColumnView {
+  const void* data = nullptr;
+  Type type = Type::float64;
+  Index stride = 0;
+};
+
+/// A rows x cols array. Strides are in bytes and may be zero or negative; no alignment is needed.
+struct DenseView {
+  const void* data = nullptr;
+  Type type = Type::float64;
+  Index rows = 0;
+  Index cols = 0;
+  Index row_stride = 0;
+  Index col_stride = 0;
+  /// The values are in the opposite byte order to this machine's.
+  bool swapped = false;
+  /// If set, `cols` separate columns that stand in for `data` and the strides. `type` is then
+  /// float32 if the table counts as single precision, and float64 otherwise.
+  const ColumnView* columns = nullptr;
+};
+
+/// A contiguous array of 32-bit or (if `wide`) 64-bit signed integers.
+struct IndexView {
+  const void* data = nullptr;
+  Index size = 0;
+  bool wide = false;
+};
+
+/// A sparse matrix. Entries may be unsorted, and duplicates are summed.
+struct SparseView {
+  enum class Format : std::uint8_t { csr, csc, coo };
+  Format format = Format::csr;
+  Index rows = 0;
+  Index cols = 0;
+  IndexView outer;   ///< Offsets of each row (csr) or column (csc), or each entry's row (coo).
+  IndexView inner;   ///< Each entry's column (csr, coo) or row (csc).
+  DenseView values;  ///< One column, with a row for each entry.
+};
+
+/// Samples in rows and features in columns.
+struct DataView {
+  DenseView dense;
+  const SparseView* sparse = nullptr;               ///< If set, it stands in for `dense`.
+  const std::vector<std::string>* names = nullptr;  ///< Optional: one name for each feature.
+
+  Index rows() const { return sparse != nullptr ? sparse->rows : dense.rows; }
+  Index cols() const { return sparse != nullptr ? sparse->cols : dense.cols; }
+  Type type() const { return sparse != nullptr ? sparse->values.type : dense.type; }
+};
+
+/// One weight for each row, or none at all.
+struct WeightView {
+  const double* data = nullptr;
+  Index size = 0;
+};
+
+/// A writable array of float (if `single`) or double. Strides are in elements.
+struct OutputView {
+  void* data = nullptr;
+  bool single = false;
+  Index rows = 0;
+  Index cols = 0;
+  Index row_stride = 0;
+  Index col_stride = 0;
+};
+
+}  // namespace eigenpca

@@ -1,0 +1,46 @@
+#include "base/memory.hpp"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <new>
+
+#include "base/errors.hpp"
+
+namespace eigenpca::detail {
+namespace {
+
+class TooLarge : public std::bad_alloc {
+ public:
+  explicit TooLarge(const std::string& message) : message_(message) {}
+  const char* what() const noexcept override { return message_.what(); }
+
+ private:
+  std::runtime_error message_;  // a string that can be copied without throwing
+};
+
+}  // namespace
+
+double memory_limit() {
+  double bytes =
+      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit limit{};
+    getrlimit(resource, &limit);
+    bytes = std::min(bytes, static_cast<double>(limit.rlim_cur));
+  }
+  return bytes;
+}
+
+void require_memory(double count, const char* purpose) {
+  const double bytes = count * sizeof(double);
+  const auto gib = [](double size) { return std::round(size / 0x1p30 * 10) / 10; };
+  if (bytes > 0x1p26 && bytes > memory_limit()) {
+    throw TooLarge(join("This needs about ", gib(bytes), " GiB of memory, and only ",
+                        gib(memory_limit()), " GiB can be had. It is for ", purpose, "."));
+  }
+}
+
+}  // namespace eigenpca::detail

@@ -1,0 +1,12 @@
+#pragma once
+
+namespace eigenpca::detail {
+
+/// The most bytes that this process could hold: physical memory, or a lower resource limit.
+double memory_limit();
+
+/// Throws a std::bad_alloc that explains itself if `count` doubles cannot fit. The kernel would
+/// grant such a request and kill the process later, when the pages are touched.
+void require_memory(double count, const char* purpose);
+
+}  // namespace eigenpca::detail

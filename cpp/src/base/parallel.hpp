@@ -1,0 +1,100 @@
+// Threads, progress and cancellation. Only parallel.cpp knows OpenMP.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+
+#include "base/function_ref.hpp"
+#include "eigenpca/options.hpp"
+
+namespace eigenpca::detail {
+
+/// The half-open interval [begin, begin + size).
+struct Range {
+  Index begin = 0;
+  Index size = 0;
+  Index end() const { return begin + size; }
+};
+
+/// Part `part` of `total` items split evenly into `parts`.
+inline Range part_of(Index total, Index parts, Index part) {
+  const Index base = total / parts;
+  const Index extra = total % parts;
+  return {part * base + std::min(part, extra), base + (part < extra ? 1 : 0)};
+}
+
+/// The settings of one library call. Create one on the stack at each entry point; it governs the
+/// functions below on this thread, and on the threads that it starts, until it is destroyed.
+class Call {
+ public:
+  explicit Call(int n_jobs, const Progress* progress = nullptr);
+  explicit Call(const Options& options) : Call(options.n_jobs, &options.progress) {}
+  ~Call();
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+
+ private:
+  friend int thread_limit();
+  friend void checkpoint(double done);
+  friend void begin_stage(const char* name);
+  friend void parallel_for(Index tasks, int threads, FunctionRef<void(Index)> body);
+
+  int n_jobs_;
+  const Progress* progress_;
+  Call* outer_;
+  const char* stage_ = "working";
+  double done_ = 0;
+  std::chrono::steady_clock::time_point reported_{};
+  std::atomic<bool> cancelled_{false};
+};
+
+bool has_openmp();
+
+/// How many threads the current call may use. It is 1 inside a parallel region and after a fork.
+int thread_limit();
+
+/// Whether the current call may use every thread that a default call would.
+bool threads_unrestricted();
+
+/// How many threads are worth starting for work that takes one core `seconds`.
+int threads_for(double seconds);
+
+/// Runs body(0) ... body(tasks - 1) on up to `threads` threads, in no fixed order. The first
+/// exception stops the remaining tasks and is rethrown on the caller's thread.
+void parallel_for(Index tasks, int threads, FunctionRef<void(Index)> body);
+
+/// Names the work that follows, for the progress callback.
+void begin_stage(const char* name);
+
+/// Reports progress and throws if the call was cancelled. Long loops call it every few
+/// milliseconds. A negative `done` repeats the last share.
+void checkpoint(double done = -1);
+
+/// Calls body(piece) for consecutive pieces of `range`, each of at most `step` items.
+template <class Body>
+void for_pieces(Range range, Index step, const Body& body) {
+  for (Index done = 0; done < range.size; done += step) {
+    body(Range{range.begin + done, std::min(step, range.size - done)});
+  }
+}
+
+/// The same, with a checkpoint between pieces.
+template <class Body>
+void for_tiles(Range range, Index step, const Body& body) {
+  for_pieces(range, step, [&](Range piece) {
+    if (piece.begin > range.begin) {
+      checkpoint(static_cast<double>(piece.begin - range.begin) / static_cast<double>(range.size));
+    }
+    body(piece);
+  });
+}
+
+/// Splits `total` items into one contiguous part for each thread and calls body(part, its range).
+/// The split depends on `parts` alone, so sums merged in part order repeat bit for bit.
+template <class Body>
+void for_parts(Index total, int parts, const Body& body) {
+  parallel_for(parts, parts, [&](Index part) { body(part, part_of(total, parts, part)); });
+}
+
+}  // namespace eigenpca::detail

@@ -1,0 +1,137 @@
+#include "data/centered.hpp"
+
+#include "base/memory.hpp"
+#include "data/cross_product.hpp"
+#include "kernels/algebra.hpp"
+
+namespace eigenpca::detail {
+
+Shape shape_of(const Source& source, Side side, bool single) {
+  const bool transposed = side == Side::samples;
+  return {transposed ? source.cols() : source.rows(), transposed ? source.rows() : source.cols(),
+          source.sparse() != nullptr ? real(source.sparse()->entries()) : -1, single, transposed};
+}
+
+const SparseProducts& Centered::sparse() const {
+  return sparse_ ? *sparse_ : sparse_.emplace(source_, frame_);
+}
+
+/// A * v, or if `back` A' * (A * v), with both products made while a tile is in cache.
+template <class T>
+Matrix Centered::multiply(const MatrixRef& v, bool back, Matrix* gram) const {
+  using Block = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
+  const TileKernels<T>& k = tile_kernels<T>();
+  const Index width = v.cols();
+  const Block right = v.cast<T>();
+  const TypedFrame<T> frame(frame_);
+  const bool along_lines = source_.prefers_row_major() == (side_ == Side::features);
+  const Index step = std::max<Index>(cached_rows(size()) / 24 * 24, along_lines ? 96 : 192);
+  const int threads = threads_for(shape_.apply_seconds(width));
+  Matrix products(back ? 0 : shape_.length, width);
+  std::vector<Matrix> sums(threads);
+  std::vector<Matrix> grams(threads);
+  for_parts(shape_.length, threads, [&](Index part, Range lines) {
+    TileReader<T> reader(source_, frame);
+    Block middle(std::min(step, lines.size), width);
+    Block running = Block::Zero(back ? size() : 0, width);
+    Block running_gram = Block::Zero(gram != nullptr ? width : 0, gram != nullptr ? width : 0);
+    sums[part].setZero(running.rows(), width);
+    grams[part].setZero(running_gram.rows(), running_gram.cols());
+    Index tiles = 0;
+    for_tiles(lines, step, [&](Range piece) {
+      const Mat<T> tile = reader.read(side_, piece);
+      const Mat<T> y = mat(middle).middle_rows(0, piece.size);
+      k.multiply(y, tile, mat(right), 1, false);
+      if (!back) {
+        products.middleRows(piece.begin, piece.size) =
+            middle.topRows(piece.size).template cast<double>();
+        return;
+      }
+      k.multiply(mat(running), tile.t(), y, 1, true);
+      if (gram != nullptr) k.cross(mat(running_gram), y);
+      if (++tiles % 16 == 0 || piece.end() == lines.end()) {
+        k.flush(mat(running), mat(sums[part]));
+        k.flush(mat(running_gram), mat(grams[part]));
+      }
+    });
+  });
+  if (!back) return products;
+  for (int part = 1; part < threads; ++part) {
+    sums[0] += sums[part];
+    grams[0] += grams[part];
+  }
+  if (gram != nullptr) *gram = std::move(grams[0]);
+  return std::move(sums[0]);
+}
+
+Matrix Centered::apply(const MatrixRef& v, Matrix* gram) const {
+  const bool single = shape_.single;
+  if (!shape_.sparse())
+    return single ? multiply<float>(v, true, gram) : multiply<double>(v, true, gram);
+  if (gram != nullptr) {
+    // One panel at a time would not give the products between panels, and all at once may be large.
+    if (real(shape_.length) * real(v.cols()) > 4 * shape_.entries)
+      return multiply<double>(v, true, gram);
+    const Matrix middle = times(v);
+    *gram = product(mat(middle).t(), mat(middle));
+    return side_ == Side::features ? sparse().transposed_times(middle, single)
+                                   : sparse().times(middle, single);
+  }
+  if (side_ == Side::features) return sparse().apply(v, single);
+  Matrix result(size(), v.cols());
+  for_pieces({0, v.cols()}, 16, [&](Range cols) {
+    result.middleCols(cols.begin, cols.size) =
+        sparse().times(times(v.middleCols(cols.begin, cols.size)), single);
+  });
+  return result;
+}
+
+Matrix Centered::times(const MatrixRef& v) const {
+  const bool single = shape_.single;
+  if (!shape_.sparse())
+    return single ? multiply<float>(v, false, nullptr) : multiply<double>(v, false, nullptr);
+  return side_ == Side::features ? sparse().times(v, single) : sparse().transposed_times(v, single);
+}
+
+Matrix Centered::cross() const {
+  if (shape_.cross_is_tiled()) {
+    return cross_product(source_, frame_, side_,
+                         shape_.single ? Precision::single : Precision::full);
+  }
+  if (side_ == Side::features) return sparse().cross();
+  require_memory(4 * real(size()) * real(size()), "the Gram matrix. Ask for fewer components");
+  return apply(Matrix::Identity(size(), size()));
+}
+
+// Each thread stacks tiles under its triangle and factors again; then the triangles are stacked.
+Matrix Centered::triangle() const {
+  const Index p = size();
+  const Index step = std::max<Index>(4 * p, cached_rows(p));
+  const auto parts = static_cast<int>(std::clamp<Index>(
+      shape_.length / (2 * p), 1, threads_for(flop_seconds(4 * shape_.values() * real(p + 16)))));
+  require_memory(real(p) * (real(parts) * real(std::min(step, shape_.length) + p) + 6 * real(p)),
+                 "the SVD of the data. Use svd_solver='auto'");
+  const TypedFrame<double> frame(frame_);
+  Matrix triangles = Matrix::Zero(parts * p, p);
+  for_parts(shape_.length, parts, [&](Index part, Range lines) {
+    TileReader<double> reader(source_, frame);
+    Matrix stack = Matrix::Zero(lines.size > step ? p + step : std::max(p, lines.size), p);
+    Index filled = 0;
+    for_tiles(lines, step, [&](Range piece) {
+      const Mat<double> fresh = mat(stack).middle_rows(filled, piece.size);
+      for_pieces({0, piece.size}, 128, [&](Range some) {
+        const Range taken{piece.begin + some.begin, some.size};
+        const Mat<double> into = fresh.middle_rows(some.begin, some.size);
+        side_ == Side::features ? reader.read(taken, {0, p}, into)
+                                : reader.read({0, p}, taken, into.t());
+      });
+      kernels().triangularize(mat(stack).middle_rows(0, filled + piece.size));
+      filled = p;
+    });
+    triangles.middleRows(part * p, p) = stack.topRows(p);
+  });
+  if (parts > 1) kernels().triangularize(mat(triangles));
+  return triangles.topRows(p);
+}
+
+}  // namespace eigenpca::detail

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/numbers.hpp"
+#include "base/parallel.hpp"
+#include "data/sparse_rows.hpp"
+#include "kernels/table.hpp"
+
+namespace eigenpca::detail {
+
+/// The caller's data and row weights, dense or sparse, without a copy. Cheap to copy.
+class Source {
+ public:
+  /// Refuses empty data, broken sparse indices and bad weights.
+  explicit Source(const DataView& data, WeightView weights = {});
+
+  Index rows() const { return view_.rows; }
+  Index cols() const { return view_.cols; }
+  Type type() const { return view_.type; }
+  /// float32 or float16.
+  bool single() const { return type() == Type::float32 || type() == Type::float16; }
+  bool integral() const { return !single() && type() != Type::float64; }
+  const SparseRows* sparse() const { return sparse_.get(); }
+
+  bool weighted() const { return weights_ != nullptr || kept_ != nullptr; }
+  /// A row's weight over heaviest().
+  double weight(Index row) const {
+    row *= step_;
+    if (kept_ != nullptr && (*kept_)[row] == 0) return 0;
+    return weights_ != nullptr ? weights_[row] / heaviest_ : 1;
+  }
+  double heaviest() const { return heaviest_; }
+  /// The sum of the rows' own weights, and how many of them are not zero.
+  double total_weight() const { return total_weight_; }
+  Index used_rows() const { return used_rows_; }
+
+  /// Gives weight zero to each row whose flag is zero.
+  void keep_rows(std::vector<std::uint8_t> flags);
+  /// Rows 0, step, 2 * step, ... of dense data.
+  Source every(Index step) const;
+
+  /// The tile layout that this data is read into fastest.
+  bool prefers_row_major() const;
+  /// tile = affine(those rows and columns), with no weights. Dense data allocates nothing.
+  template <class T>
+  void read(Range rows, Range cols, Affine<T> affine, Mat<T> tile) const;
+
+  const std::vector<std::string>* names() const { return names_; }
+
+ private:
+  void add_up_weights();
+
+  DenseView view_;  // of sparse data: its shape and type only
+  std::shared_ptr<const SparseRows> sparse_;
+  const std::vector<std::string>* names_;
+  const double* weights_;
+  std::shared_ptr<const std::vector<std::uint8_t>> kept_;
+  double heaviest_ = 1;
+  double total_weight_ = 0;
+  Index used_rows_ = 0;
+  Index step_ = 1;
+};
+
+/// "column 3", with its name if there are names.
+std::string describe_column(Index col, const std::vector<std::string>* names);
+
+/// A view of the library's own matrix.
+inline DenseView view_of(Mat<double> m) {
+  constexpr Index size = sizeof(double);
+  return {m.data,
+          Type::float64,
+          m.rows,
+          m.cols,
+          m.row_major ? m.stride * size : size,
+          m.row_major ? size : m.stride * size};
+}
+
+}  // namespace eigenpca::detail

@@ -1,0 +1,92 @@
+// Symmetric eigenproblems and the Cholesky factorisation.
+#include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
+#include <Eigen/Jacobi>
+
+#include "kernels/isa/common.hpp"
+#include "kernels/isa/tridiagonal.hpp"
+
+namespace eigenpca::detail::EIGENPCA_ISA {
+namespace {
+
+bool eigh(Mat<double> a, double* values) {
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(stored(a));
+  stored(a) = solver.eigenvectors();
+  Eigen::VectorXd::Map(values, a.rows) = solver.eigenvalues();
+  return solver.info() == Eigen::Success;
+}
+
+bool eigh_leading(Mat<double> a, double* values, Wanted wanted, Index& known, Index& count) {
+  const Index n = a.rows;
+  const Eigen::Tridiagonalization<Eigen::MatrixXd> reduced(stored(a));
+  const Eigen::VectorXd diagonal = reduced.diagonal();
+  const Eigen::VectorXd below = reduced.subDiagonal();
+  Eigen::ArrayXd discs = diagonal.array().abs();  // Gershgorin's
+  discs.head(n - 1) += below.array().abs();
+  discs.tail(n - 1) += below.array().abs();
+  const double norm = discs.maxCoeff() + 1e-290;
+  Tridiagonal tridiagonal(diagonal / norm, below / norm);
+
+  // One value beyond the wanted ones shows whether the last is tied.
+  Eigen::VectorXd scaled(n + Tridiagonal::batch);
+  for (known = 0, count = -1; known < n && (count < 0 || count >= known);) {
+    scaled.segment<Tridiagonal::batch>(known) = tridiagonal.values_from(known);
+    for (int k = 0; k < Tridiagonal::batch && known < n; ++k, ++known) {
+      values[known] = scaled[known] * norm;
+    }
+    count = wanted(values, known);
+  }
+  if (count < 0 || count > n) count = n;
+
+  Eigen::MatrixXd vectors(n, count);
+  if (!tridiagonal.find_vectors(scaled.data(), vectors)) return false;
+  vectors.applyOnTheLeft(reduced.matrixQ());
+  stored(a).leftCols(count) = vectors;
+  return true;
+}
+
+Index jacobi_column(Mat<double> matrix, Mat<double> vectors, Index p, double negligible) {
+  auto a = stored(matrix);
+  Index rotations = 0;
+  for (Index q = p + 1; q < a.rows(); ++q) {
+    const double off = a(q, p);
+    if (!(__builtin_fabs(off) > negligible)) continue;
+    const double first = a(p, p);
+    const double second = a(q, q);
+    Eigen::JacobiRotation<double> rotation;
+    rotation.makeJacobi(first, off, second);
+    a.applyOnTheRight(p, q, rotation);
+    stored(vectors).applyOnTheRight(p, q, rotation);
+    // Rotating the rows would give the columns again, except in the 2 x 2 block, which is known.
+    const double moved = off * rotation.s() / rotation.c();
+    a(p, p) = first - moved;
+    a(q, q) = second + moved;
+    a(p, q) = a(q, p) = 0;
+    for (Index j = 0; j < a.cols(); ++j) a(q, j) = a(j, q);
+    ++rotations;
+  }
+  for (Index j = 0; j < a.cols(); ++j) a(p, j) = a(j, p);
+  return rotations;
+}
+
+bool cholesky(Mat<double> a) {
+  auto lower = stored(a);
+  return Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>>(lower).info() == Eigen::Success;
+}
+
+void divide(Mat<double> b, Mat<double> lower) {
+  stored(lower).transpose().triangularView<Eigen::Upper>().solveInPlace<Eigen::OnTheRight>(
+      stored(b));
+}
+
+}  // namespace
+
+void install_eigh(Kernels& table) {
+  table.eigh = eigh;
+  table.eigh_leading = eigh_leading;
+  table.jacobi_column = jacobi_column;
+  table.cholesky = cholesky;
+  table.divide = divide;
+}
+
+}  // namespace eigenpca::detail::EIGENPCA_ISA

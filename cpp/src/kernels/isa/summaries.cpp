@@ -1,0 +1,128 @@
+// Row weights and column totals of a tile.
+#include "kernels/isa/common.hpp"
+
+namespace eigenpca::detail::EIGENPCA_ISA {
+namespace {
+
+template <class T>
+void scale_rows(Mat<T> tile, const T* __restrict factors) {
+  const Index lines = tile.row_major ? tile.rows : tile.cols;
+  const Index length = tile.row_major ? tile.cols : tile.rows;
+  for (Index line = 0; line < lines; ++line) {
+    T* __restrict z = tile.data + line * tile.stride;
+    for (Index i = 0; i < length; ++i) {
+      const T factor = factors[tile.row_major ? line : i];
+      const T scaled = z[i] * factor;
+      z[i] = factor == 0 ? 0 : scaled;
+    }
+  }
+}
+
+/// N sets of totals, held in registers.
+template <class T, int N, bool Gaps>
+struct Running {
+  using L = Lanes<T, N>;
+  L sum = L::Zero(), squares = L::Zero(), peak = L::Zero();
+  L gaps = L::Zero(), gap_weight = L::Zero();
+
+  template <class Root>
+  [[gnu::always_inline]] void add(L z, const Root& root) {
+    if constexpr (Gaps) {
+      const L absent = (z == z).select(L::Zero(), L::Ones());
+      gaps += absent;
+      gap_weight += absent * (root * root);
+      z = (z == z).select(z, L::Zero());
+    }
+    sum += z * root;
+    squares += z * z;
+    peak = peak.max(z.abs());
+  }
+
+  /// Adds each set to a column of its own, from column j on.
+  [[gnu::always_inline]] void spread(Totals out, Index j) const {
+    at<N>(out.sum + j) += sum.template cast<double>();
+    at<N>(out.squares + j) += squares.template cast<double>();
+    at<N>(out.peak + j) = at<N>(out.peak + j).max(peak.template cast<double>());
+    if constexpr (Gaps) {
+      at<N>(out.gaps + j) += gaps.template cast<double>();
+      at<N>(out.gap_weight + j) += gap_weight.template cast<double>();
+    }
+  }
+
+  [[gnu::always_inline]] Running<T, 1, Gaps> folded() const {
+    using One = Lanes<T, 1>;
+    return {One(sum.sum()), One(squares.sum()), One(peak.maxCoeff()), One(gaps.sum()),
+            One(gap_weight.sum())};
+  }
+};
+
+/// Row-major: columns from j on, N at a time, then fewer.
+template <int N, bool Weighted, bool Gaps, class T>
+[[gnu::flatten]] void across(Mat<T> tile, const T* roots, Totals out, Index j) {
+  for (; j + N <= tile.cols; j += N) {
+    Running<T, N, Gaps> running;
+    const T* z = tile.data + j;
+    for (Index i = 0; i < tile.rows; ++i, z += tile.stride) {
+      running.add(at<N>(z), Weighted ? roots[i] : T(1));
+    }
+    running.spread(out, j);
+  }
+  if constexpr (N > 1) across<N / 2, Weighted, Gaps>(tile, roots, out, j);
+}
+
+/// Column-major: column j from row i on, N rows at a time, then one.
+template <int N, bool Weighted, bool Gaps, class T>
+[[gnu::flatten]] void down(Mat<T> tile, const T* roots, Totals out, Index j, Index i) {
+  Running<T, N, Gaps> running;
+  for (const T* z = tile.data + j * tile.stride; i + N <= tile.rows; i += N) {
+    if constexpr (Weighted) {
+      running.add(at<N>(z + i), at<N>(roots + i));
+    } else {
+      running.add(at<N>(z + i), T(1));
+    }
+  }
+  running.folded().spread(out, j);
+  if constexpr (N > 1) {
+    if (i < tile.rows) down<1, Weighted, Gaps>(tile, roots, out, j, i);
+  }
+}
+
+template <bool Weighted, bool Gaps, class T>
+void summarize_as(Mat<T> tile, const T* roots, Totals out) {
+  constexpr int width = (Gaps ? 2 : 4) * lanes<T>;
+  if (tile.row_major) return across<width, Weighted, Gaps>(tile, roots, out, 0);
+  for (Index j = 0; j < tile.cols; ++j) down<width, Weighted, Gaps>(tile, roots, out, j, 0);
+}
+
+template <class T>
+void summarize(Mat<T> tile, const T* roots, Totals out) {
+  if (out.gaps != nullptr) {
+    (roots != nullptr ? summarize_as<true, true, T> : summarize_as<false, true, T>)(tile, roots,
+                                                                                    out);
+  } else {
+    (roots != nullptr ? summarize_as<true, false, T> : summarize_as<false, false, T>)(tile, roots,
+                                                                                      out);
+  }
+}
+
+template <class T>
+void flush(Mat<T> part, Mat<double> sum) {
+  stored(sum) += stored(part).template cast<double>();
+  stored(part).setZero();
+}
+
+template <class T>
+void install(TileKernels<T>& table) {
+  table.scale_rows = scale_rows<T>;
+  table.summarize = summarize<T>;
+  table.flush = flush<T>;
+}
+
+}  // namespace
+
+void install_summaries(Kernels& table) {
+  install(table.f32);
+  install(table.f64);
+}
+
+}  // namespace eigenpca::detail::EIGENPCA_ISA

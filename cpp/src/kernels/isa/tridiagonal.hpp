@@ -1,0 +1,137 @@
+// Chosen eigenpairs of a symmetric tridiagonal matrix, by bisection and inverse iteration (Golub
+// and Van Loan, Matrix Computations, section 8.4). Eigen can only find them all.
+#pragma once
+
+#include "base/random.hpp"
+#include "kernels/isa/common.hpp"
+
+namespace eigenpca::detail::EIGENPCA_ISA {
+
+class Tridiagonal {
+ public:
+  /// How many eigenvalues one bisection finds: enough to keep the divider busy.
+  static constexpr int batch = 4 * lanes<double>;
+  using Batch = Lanes<double, batch>;
+
+  /// The matrix must be scaled so that its eigenvalues lie in [-1, 1].
+  Tridiagonal(const Eigen::VectorXd& diagonal, const Eigen::VectorXd& below)
+      : n_(diagonal.size()), diagonal_(diagonal), below_(n_ + 1), factors_(5, n_) {
+    below_ << 0, below, 0;
+  }
+
+  /// The eigenvalues of descending ranks first, first + 1, ...; those past the last are junk.
+  [[gnu::flatten]] Batch values_from(Index first) const {
+    Batch rank;
+    for (int k = 0; k < batch; ++k) rank[k] = static_cast<double>(first + k);
+    Batch middle = Batch::Zero();
+    double step = 0.5 + 1e-9;
+    for (int halving = 0; halving < 54; ++halving, step /= 2) {
+      middle += (count_above(middle) > rank).select(Batch::Constant(step), Batch::Constant(-step));
+    }
+    return middle;
+  }
+
+  /// Fills the columns of `vectors` for the descending `values`. False if one did not converge.
+  bool find_vectors(const double* values, Eigen::MatrixXd& vectors) {
+    Random random;
+    Eigen::VectorXd x(n_);
+    Index near = 0;
+    Index twin = 0;
+    for (Index j = 0; j < vectors.cols(); ++j) {
+      // Rounding leaves vectors at an angle of eps / gap from orthogonal. Within a tighter gap the
+      // iteration itself cannot tell them apart, and must be steered at every step.
+      while (values[near] - values[j] > 1e-3) ++near;
+      while (values[twin] - values[j] > 1e-9) ++twin;
+      const auto project = [&](Index from) {
+        const auto found = vectors.middleCols(from, j - from);
+        if (from < j) x.noalias() -= found * (found.transpose() * x);
+      };
+      // A shift beside a repeated value amplifies its whole eigenspace evenly.
+      const bool repeated = j > 0 && values[j - 1] - values[j] < 4 * eps;
+      factor(values[j] + (repeated ? 8 * eps : 0));
+      for (Index i = 0; i < n_; ++i) x[i] = random.symmetric();
+      for (int step = 0;; ++step) {
+        if (step == 6) return false;
+        solve(x);
+        project(twin);
+        if (step > 0) project(near);
+        x *= 1 / x.norm();
+        if (step > 0 && residual(x, values[j]) <= 48 * eps) break;
+      }
+      vectors.col(j) = x;
+    }
+    return true;
+  }
+
+ private:
+  static constexpr double eps = 0x1p-52;
+
+  /// Sturm's count: the positive pivots of T - shift. A zero pivot passes through as an infinity.
+  Batch count_above(const Batch& shift) const {
+    Batch pivot = Batch::Ones();
+    Batch count = Batch::Zero();
+    for (Index i = 0; i < n_; ++i) {
+      pivot = (diagonal_[i] - shift) - (below_[i] * below_[i] + 1e-290) / pivot;
+      count += (pivot >= Batch::Zero()).select(Batch::Ones(), Batch::Zero());
+    }
+    return count;
+  }
+
+  /// LU of T - shift with row exchanges. Column i of factors_ holds 1 / U(i, i), U(i, i + 1),
+  /// U(i, i + 2), the multiplier, and whether rows i and i + 1 were exchanged.
+  void factor(double shift) {
+    const auto inverse = [](double pivot) {
+      return __builtin_fabs(pivot) < eps ? 1 / eps : 1 / pivot;
+    };
+    double pivot = diagonal_[0] - shift;
+    double right = below_[1];
+    for (Index i = 0; i < n_; ++i) {
+      const double lower[3] = {below_[i + 1], i + 1 < n_ ? diagonal_[i + 1] - shift : 0,
+                               i + 1 < n_ ? below_[i + 2] : 0};
+      if (__builtin_fabs(lower[0]) > __builtin_fabs(pivot) && __builtin_fabs(lower[0]) >= eps) {
+        const double multiplier = pivot / lower[0];
+        factors_.col(i) << 1 / lower[0], lower[1], lower[2], multiplier, 1;
+        pivot = right - multiplier * lower[1];
+        right = -multiplier * lower[2];
+      } else {
+        const double multiplier = lower[0] * inverse(pivot);
+        factors_.col(i) << inverse(pivot), right, 0, multiplier, 0;
+        pivot = lower[1] - multiplier * right;
+        right = lower[2];
+      }
+    }
+  }
+
+  void solve(Eigen::VectorXd& x) const {
+    double carried = x[0];
+    for (Index i = 0; i + 1 < n_; ++i) {
+      const bool exchanged = factors_(4, i) != 0;
+      const double top = exchanged ? x[i + 1] : carried;
+      carried = (exchanged ? carried : x[i + 1]) - factors_(3, i) * top;
+      x[i] = top;
+    }
+    x[n_ - 1] = carried;
+    double next = 0;
+    double after = 0;
+    for (Index i = n_ - 1; i >= 0; --i) {
+      x[i] = (x[i] - factors_(2, i) * after - factors_(1, i) * next) * factors_(0, i);
+      after = next;
+      next = x[i];
+    }
+  }
+
+  double residual(const Eigen::VectorXd& x, double value) const {
+    Eigen::ArrayXd r = (diagonal_.array() - value) * x.array();
+    const auto coupling = below_.segment(1, n_ - 1).array();
+    r.head(n_ - 1) += coupling * x.tail(n_ - 1).array();
+    r.tail(n_ - 1) += coupling * x.head(n_ - 1).array();
+    return r.matrix().norm();
+  }
+
+  Index n_;
+  Eigen::VectorXd diagonal_;
+  Eigen::VectorXd below_;  // below_[i] couples rows i - 1 and i; both ends are 0
+  Eigen::Matrix<double, 5, Eigen::Dynamic> factors_;
+};
+
+}  // namespace eigenpca::detail::EIGENPCA_ISA

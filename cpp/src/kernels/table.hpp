@@ -1,0 +1,121 @@
+// The functions that are compiled once for each instruction set (isa/), on raw pointers.
+// All are single-threaded and thread-safe. Whatever this header defines must be always inlined:
+// the linker would otherwise keep one copy of it, perhaps the one that this CPU cannot run.
+#pragma once
+
+#include <cstdint>
+
+#include "base/function_ref.hpp"
+#include "eigenpca/view.hpp"
+
+namespace eigenpca::detail {
+
+/// A matrix whose rows (if `row_major`) or columns are contiguous and `stride` elements apart.
+template <class T>
+struct Mat {
+  T* data;
+  Index rows;
+  Index cols;
+  Index stride;
+  bool row_major;
+
+  [[gnu::always_inline]] T& operator()(Index i, Index j) const {
+    return data[row_major ? i * stride + j : j * stride + i];
+  }
+  [[gnu::always_inline]] Mat t() const { return {data, cols, rows, stride, !row_major}; }
+  [[gnu::always_inline]] Mat block(Index i, Index j, Index height, Index width) const {
+    return {data + (row_major ? i * stride + j : j * stride + i), height, width, stride, row_major};
+  }
+  [[gnu::always_inline]] Mat middle_rows(Index i, Index count) const {
+    return block(i, 0, count, cols);
+  }
+  [[gnu::always_inline]] Mat middle_cols(Index j, Index count) const {
+    return block(0, j, rows, count);
+  }
+};
+
+/// For each column: y = x * unit - shift; a NaN y becomes `fill`, if given; z = y * gain + bias.
+template <class T>
+struct Affine {
+  const T* unit;
+  const T* shift;
+  const T* gain;
+  const T* bias;
+  const T* fill;
+
+  [[gnu::always_inline]] Affine from(Index j) const {
+    return {unit + j, shift + j, gain + j, bias + j, fill != nullptr ? fill + j : nullptr};
+  }
+};
+
+/// Running totals for each column. If `gaps` is given, NaN entries are counted there, their weight
+/// is added to `gap_weight`, and they are left out of the rest.
+struct Totals {
+  double* sum;
+  double* squares;
+  double* peak;
+  double* gaps;
+  double* gap_weight;
+};
+
+/// Compressed rows with sorted, distinct columns. Values are float if `single`, else double.
+struct Csr {
+  const Index* starts;
+  const std::int32_t* columns;
+  const void* values;
+  bool single;
+};
+
+/// Data with at most this many columns gets column-major tiles and fixed-size code.
+constexpr Index narrow_width = 8;
+
+/// Sparse products work on row-major panels whose rows fill one cache line.
+template <class T>
+constexpr Index panel_width = 64 / sizeof(T);
+
+template <class T>
+struct TileKernels {
+  /// tile = affine(block). `block.columns` is not used.
+  void (*load)(const DenseView& block, Affine<T> affine, Mat<T> tile);
+  /// Multiplies row i by factors[i]. A zero factor gives zeros, whatever the row held.
+  void (*scale_rows)(Mat<T> tile, const T* factors);
+  /// Adds to `totals` a tile whose rows were scaled by `roots`, the weights' square roots (or
+  /// null).
+  void (*summarize)(Mat<T> tile, const T* roots, Totals totals);
+  /// sum += part and part = 0, for two column-major matrices.
+  void (*flush)(Mat<T> part, Mat<double> sum);
+  /// c = alpha * a * b, or c += alpha * a * b if `add`.
+  void (*multiply)(Mat<T> c, Mat<T> a, Mat<T> b, T alpha, bool add);
+  /// The lower triangle of the column-major c gains a' * a. The upper one is scratch space.
+  void (*cross)(Mat<T> c, Mat<T> a);
+  /// out = (`count` rows of x) * in, for panels.
+  void (*gather)(Csr x, Index count, const T* in, T* out);
+  /// out += (`count` rows of x)' * in, for panels.
+  void (*scatter)(Csr x, Index count, const T* in, T* out);
+};
+
+/// Given the largest eigenvalues, descending: how many vectors are wanted, or -1 for more values.
+using Wanted = FunctionRef<Index(const double* values, Index known)>;
+
+/// All matrices here are column-major. Those that return bool return whether they succeeded.
+struct Kernels {
+  TileKernels<float> f32;
+  TileKernels<double> f64;
+  /// Replaces symmetric `a` (its lower triangle is read) by its eigenvectors; values ascend.
+  bool (*eigh)(Mat<double> a, double* values);
+  /// Finds `known` leading eigenvalues, descending, and puts `count` vectors first in `a`.
+  bool (*eigh_leading)(Mat<double> a, double* values, Wanted wanted, Index& known, Index& count);
+  /// Rotates away the entries of full symmetric `a` in column p, below the diagonal, that exceed
+  /// `negligible`, and applies the rotations to `vectors`. Returns how many there were.
+  Index (*jacobi_column)(Mat<double> a, Mat<double> vectors, Index p, double negligible);
+  /// Replaces square `a` by its right singular vectors; values descend.
+  bool (*svd)(Mat<double> a, double* values);
+  /// Replaces `a` by the R of its QR factorisation, with zeros below the diagonal.
+  void (*triangularize)(Mat<double> a);
+  /// Replaces the lower triangle of positive definite `a` by its Cholesky factor L.
+  bool (*cholesky)(Mat<double> a);
+  /// b = b * inverse(L').
+  void (*divide)(Mat<double> b, Mat<double> lower);
+};
+
+}  // namespace eigenpca::detail

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "base/numbers.hpp"
+
+namespace eigenpca::detail {
+
+/// The count, mean and centred scatter of some rows. Each column is in a unit of its own, a power
+/// of two, so that no square overflows or underflows: the sums are of x * unit.
+struct Moments {
+  double weight = 0;  ///< The sum of the rows' weights.
+  Index rows = 0;     ///< The rows with a weight above zero.
+  Array unit;
+  Array shift;  ///< The mean is shift + offset, which keeps twice a double's digits.
+  Array offset;
+  Array squares;   ///< The diagonal of the scatter.
+  Matrix scatter;  ///< The weighted sum of centred outer products: lower triangle, or empty.
+
+  Index cols() const { return unit.size(); }
+  Array mean() const { return shift / unit + offset / unit; }
+
+  /// Whether every value seen in the column was zero.
+  bool blank(Index col) const { return shift[col] == 0 && offset[col] == 0 && squares[col] == 0; }
+
+  /// Expresses the same moments in other units.
+  void convert(const Array& new_unit);
+
+  /// Adds other rows (Chan, Golub and LeVeque, 1979). Either both have a scatter or neither.
+  void merge(Moments other);
+};
+
+}  // namespace eigenpca::detail
