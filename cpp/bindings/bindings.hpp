@@ -6,5 +6,7 @@
 namespace eigenpca::python {
 
 void bind_config(pybind11::module_& module);
+void bind_model(pybind11::module_& module);
+void bind_estimator(pybind11::module_& module);
 
 }  // namespace eigenpca::python

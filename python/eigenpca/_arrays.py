@@ -45,7 +45,9 @@ def _from_objects(array: Array, name: str) -> Array:
                 raise ValueError("strings are not converted to float")
             numbers[index] = np.nan if _is_null(value) else float(value)
         except (TypeError, ValueError, OverflowError) as error:
-            place = ", ".join(f"{axis} {i}" for axis, i in zip(("row", "column"), index, strict=False))
+            place = ", ".join(
+                f"{axis} {i}" for axis, i in zip(("row", "column"), index, strict=False)
+            )
             kind = TypeError if isinstance(error, TypeError) else ValueError
             raise kind(
                 f"{name} holds {value!r:.60} at {place or 'its top level'}, which is not a number "

@@ -53,6 +53,7 @@ struct Options {
   double ridge = 0;
   int n_jobs = 0;  ///< 0 follows OpenMP's setting; -1 is every CPU, -2 all but one, and so on.
   Progress progress;
+  bool all_ratios = false;  ///< Also find the shares of the components that are not kept.
 };
 
 /// The names that Python uses. The parsers throw std::invalid_argument with the valid choices.

@@ -27,7 +27,7 @@ class Centered final : public Operator {
   double seconds(Index width) const override {
     return shape_.apply_seconds(width) / thread_limit();
   }
-  Index least_width() const override { return shape_.single && shape_.sparse() ? 16 : 8; }
+  Index least_width() const override { return shape_.least_width(); }
 
   /// A' * (A * v). `gram`, if given, gets the lower triangle of (A * v)' * (A * v), whose error is
   /// relative to its own entries, however small they are.

@@ -18,6 +18,8 @@ struct Shape {
   bool sparse() const { return entries >= 0; }
   double values() const { return real(length) * real(size); }
 
+  Index least_width() const { return single && sparse() ? 16 : 8; }
+
   /// A' * (A * v) for `width` vectors.
   double apply_seconds(Index width) const {
     if (sparse()) {

@@ -32,6 +32,10 @@ class Source {
     if (kept_ != nullptr && (*kept_)[row] == 0) return 0;
     return weights_ != nullptr ? weights_[row] / heaviest_ : 1;
   }
+  /// The caller's own weights for some rows, if there are any.
+  WeightView weights(Range rows) const {
+    return {weights_ != nullptr ? weights_ + rows.begin : nullptr, rows.size};
+  }
   double heaviest() const { return heaviest_; }
   /// The sum of the rows' own weights, and how many of them are not zero.
   double total_weight() const { return total_weight_; }

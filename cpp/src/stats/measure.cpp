@@ -143,9 +143,11 @@ Moments sum_up(const Source& source, Centering& centering, bool with_scatter, bo
 
 }  // namespace
 
-void Census::merge(const Census& other) {
-  observed = observed.size() > 0 ? Array(observed + other.observed) : other.observed;
-  missing += other.missing;
+void Measured::merge(Measured other) {
+  if (census.observed.size() > 0) other.census.observed += census.observed;
+  other.census.missing += census.missing;
+  moments.merge(std::move(other.moments));
+  census = std::move(other.census);
 }
 
 void Census::require_observed(const std::vector<std::string>* names) const {

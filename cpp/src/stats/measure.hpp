@@ -11,7 +11,6 @@ struct Census {
   Array observed;  ///< Empty if the policy allows no gaps.
   Index missing = 0;
 
-  void merge(const Census& other);
   /// Refuses a column that holds nothing but NaN.
   void require_observed(const std::vector<std::string>* names) const;
 };
@@ -19,6 +18,8 @@ struct Census {
 struct Measured {
   Moments moments;
   Census census;
+
+  void merge(Measured other);
 };
 
 /// The moments of the data once its gaps are dealt with: Missing::drop removes rows from `source`,

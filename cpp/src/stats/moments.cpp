@@ -18,6 +18,15 @@ void Moments::convert(const Array& new_unit) {
   }
 }
 
+void Moments::share_units(Moments& other) {
+  Array common = unit.min(other.unit);
+  for (Index j = 0; j < cols(); ++j) {
+    if (blank(j) || other.blank(j)) common[j] = blank(j) ? other.unit[j] : unit[j];
+  }
+  convert(common);
+  other.convert(common);
+}
+
 void Moments::merge(Moments other) {
   if (other.weight == 0 && cols() > 0) return;
   if (weight == 0) {
@@ -25,14 +34,7 @@ void Moments::merge(Moments other) {
     return;
   }
   const Index d = cols();
-  Array common(d);
-  for (Index j = 0; j < d; ++j) {
-    common[j] = other.blank(j) ? unit[j]
-                : blank(j)     ? other.unit[j]
-                               : std::min(unit[j], other.unit[j]);
-  }
-  convert(common);
-  other.convert(common);
+  share_units(other);
   // The mean moves from the heavier side, by the smaller step.
   if (other.weight > weight) std::swap(*this, other);
   const Array delta = (other.shift - shift) + (other.offset - offset);

@@ -24,6 +24,9 @@ struct Moments {
   /// Expresses the same moments in other units.
   void convert(const Array& new_unit);
 
+  /// Brings both into units that suit both.
+  void share_units(Moments& other);
+
   /// Adds other rows (Chan, Golub and LeVeque, 1979). Either both have a scatter or neither.
   void merge(Moments other);
 };

@@ -1,0 +1,70 @@
+// A fitted model, on plain views. Most callers use it through eigenpca::PCA (pca.hpp).
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "eigenpca/options.hpp"
+#include "eigenpca/view.hpp"
+
+namespace eigenpca {
+
+namespace detail {
+struct Projection;
+}
+
+struct FitReport {
+  Solver solver = Solver::automatic;  ///< The one that gave the result.
+  bool exact = true;                  ///< The accuracy bound is met.
+  Index rank = 0;                     ///< How many of the components hold more than rounding noise.
+  double residual = 0;      ///< The largest |C v - lambda v| / lambda_1, measured or estimated.
+  std::vector<Index> tied;  ///< Components whose direction the data does not determine.
+  std::vector<Index> constant_features;
+  Index n_missing = 0;
+  bool converged = true;  ///< False if Missing::iterative stopped before it settled.
+};
+
+/// What a row's score can be summed up as.
+enum class RowMeasure : std::uint8_t { log_likelihood, reconstruction_error, hotelling_t2 };
+
+/// With d features and k components. It never changes, so any number of threads may share it.
+/// Of the options that its functions take, they use `whiten`, `n_jobs` and `progress`.
+struct Model {
+  Index n_features = 0;
+  Index n_components = 0;
+  double n_samples = 0;  ///< The total weight of the rows.
+  bool single = false;   ///< The data was float32 or float16.
+  Missing missing = Missing::error;
+  double ridge = 0;
+
+  std::vector<double> components;                ///< k rows of d.
+  std::vector<double> singular_values;           ///< k
+  std::vector<double> deviations;                ///< k: the roots of the explained variances.
+  std::vector<double> explained_variance_ratio;  ///< k
+  std::vector<double> all_ratios;                ///< d, if Options::all_ratios was set.
+  double noise_deviation = 0;
+
+  std::vector<double> mean;                ///< d
+  std::vector<double> mean_low;            ///< d: what rounding took from the mean.
+  std::vector<double> scale;               ///< d
+  std::vector<double> fill;                ///< d: what stands in for a gap, less the mean.
+  std::vector<double> feature_deviations;  ///< d: dividing by n_samples, in the input's units.
+
+  FitReport report;
+  std::shared_ptr<const detail::Projection> projection;  ///< Derived from the fields above.
+
+  /// n x d to n x k. Unless `may_allocate`, dense data is read through the stack alone (except with
+  /// Missing::iterative), which is a little slower on large batches.
+  void transform(const DataView& x, OutputView scores, const Options& options,
+                 bool may_allocate = true) const;
+  /// n x k to n x d.
+  void inverse_transform(const DataView& scores, OutputView x, const Options& options) const;
+  /// n x d to n x 1.
+  void measure_rows(RowMeasure measure, const DataView& x, OutputView out,
+                    const Options& options) const;
+  /// The d x d covariance of the probabilistic model, or its inverse, in the input's units.
+  std::vector<double> covariance(bool inverse, const Options& options) const;
+};
+
+}  // namespace eigenpca

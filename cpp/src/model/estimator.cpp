@@ -1,0 +1,195 @@
+#include "eigenpca/estimator.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/errors.hpp"
+#include "model/iterative.hpp"
+#include "model/options.hpp"
+#include "model/projection.hpp"
+#include "model/stream.hpp"
+
+namespace eigenpca {
+
+using namespace detail;
+
+namespace {
+
+using Names = std::vector<std::string>;
+
+/// A heading and the first few of `names` that `others` lacks, or nothing if there are none.
+std::string list_absent(const char* heading, Names names, Names others) {
+  std::sort(names.begin(), names.end());
+  std::sort(others.begin(), others.end());
+  Names absent;
+  std::set_difference(names.begin(), names.end(), others.begin(), others.end(),
+                      std::back_inserter(absent));
+  std::string text = absent.empty() ? "" : heading;
+  for (std::size_t i = 0; i < std::min<std::size_t>(absent.size(), 6); ++i)
+    text += "- " + (i < 5 ? absent[i] : "...") + "\n";
+  return text;
+}
+
+// Programs written for scikit-learn match on the headings.
+void check_names(const Names& given, const Names& fitted) {
+  if (given == fitted) return;
+  std::string text =
+      list_absent("Feature names unseen at fit time:\n", given, fitted) +
+      list_absent("Feature names seen at fit time, yet now missing:\n", fitted, given);
+  if (text.empty()) {
+    const auto [found, expected] = std::mismatch(given.begin(), given.end(), fitted.begin());
+    text = join("Feature names must be in the same order as they were in fit.\nColumn ",
+                found - given.begin(), " is '", *found, "', and it was '", *expected, "'.\n");
+  }
+  refuse("The feature names should match those that were passed during fit.\n", text,
+         "Select the fitted columns, in their order.");
+}
+
+Options without_callback(Options options) {
+  options.progress = nullptr;
+  return options;
+}
+
+}  // namespace
+
+Estimator::Estimator() = default;
+Estimator::~Estimator() = default;
+Estimator::Estimator(const Estimator& other) { *this = other; }
+
+Estimator& Estimator::operator=(const Estimator& other) {
+  if (this != &other) {
+    const std::scoped_lock lock(writing_, other.writing_);
+    State state = other.snapshot();
+    if (state.stream) state.stream = std::make_shared<Stream>(*state.stream);
+    commit(std::move(state));
+  }
+  return *this;
+}
+
+Estimator::State Estimator::snapshot() const {
+  const std::scoped_lock lock(reading_);
+  return state_;
+}
+
+void Estimator::commit(State state) const {
+  const std::scoped_lock lock(reading_);
+  std::swap(state_, state);
+}
+
+void Estimator::fit(const DataView& x, WeightView weights, const Options& options) {
+  check_options(options);
+  const Call call(options);
+  const Source source(x, weights);
+  Fit result = options.missing == Missing::iterative
+                   ? fit_iteratively(source, options)
+                   : detail::fit(source, options, source.single());
+  State state{result.model, nullptr,
+              x.names != nullptr ? std::make_shared<Names>(*x.names) : nullptr, source.cols()};
+  if (result.sums) {
+    state.stream = std::make_shared<Stream>(source.cols(), without_callback(options), false);
+    state.stream->single = source.single();
+    state.stream->summary.sums = std::move(*result.sums);
+  }
+  const std::scoped_lock lock(writing_);
+  commit(std::move(state));
+}
+
+void Estimator::update(const DataView& columns, const Options& options, bool diagonal,
+                       const std::function<void(Stream&)>& change) {
+  check_options(options);
+  const std::scoped_lock lock(writing_);
+  check_columns(columns);
+  State state = snapshot();
+  if (state.model && !state.stream) {
+    refuse(
+        "This model was made by fit, which did not keep the sums that more rows would be added to. "
+        "Start a new model, and give it every batch, the first too, through partial_fit.");
+  }
+  if (!state.stream) state.stream = std::make_shared<Stream>(columns.cols(), options, diagonal);
+  if (!state.names && columns.names != nullptr)
+    state.names = std::make_shared<Names>(*columns.names);
+  Stream& stream = *state.stream;
+  stream.check(options);
+  Options before = std::exchange(stream.options, without_callback(options));
+  try {
+    const Call call(options);
+    change(stream);
+  } catch (...) {
+    stream.options = std::move(before);
+    throw;
+  }
+  commit({nullptr, state.stream, state.names, columns.cols()});
+}
+
+void Estimator::partial_fit(const DataView& x, WeightView weights, const Options& options) {
+  update(x, options, false, [&](Stream& stream) { stream.add(Source(x, weights)); });
+}
+
+void Estimator::survey(const DataView& block, WeightView weights, const Options& options) {
+  update(block, options, true, [&](Stream& stream) { stream.add(Source(block, weights)); });
+}
+
+void Estimator::merge(const Estimator& other, const Options& options) {
+  const State theirs = Estimator(other).snapshot();
+  if (!theirs.stream && !theirs.model) return;
+  if (!theirs.stream)
+    refuse(
+        "The other model was made by fit, which did not keep its sums. Build it with partial_fit.");
+  const DataView columns{{nullptr, Type::float64, 0, theirs.cols}, nullptr, theirs.names.get()};
+  update(columns, options, theirs.stream->kind == Stream::Kind::diagonal,
+         [&](Stream& stream) { stream.merge(std::move(*theirs.stream)); });
+}
+
+std::shared_ptr<const Model> Estimator::model(const Options& call) const {
+  if (auto model = snapshot().model) return model;
+  const std::scoped_lock lock(writing_);
+  State state = snapshot();
+  if (state.model) return state.model;
+  if (!state.stream)
+    throw NotFitted("This PCA instance is not fitted yet. Call fit or partial_fit first.");
+  const Call scope(call);
+  state.model = state.stream->solve(state.names.get());
+  commit(state);
+  return state.model;
+}
+
+void Estimator::block_product(const DataView& block, WeightView weights, const double* in,
+                              Index width, double* out, const Options& options) const {
+  const State state = snapshot();
+  if (!state.stream || state.stream->kind != Stream::Kind::diagonal)
+    throw NotFitted("Survey the data first.");
+  check_columns(block);
+  const Call call(options);
+  Matrix::Map(out, state.cols, width) =
+      state.stream->block_product(Source(block, weights), Matrix::Map(in, state.cols, width));
+}
+
+void Estimator::solve_from(const Product& product, const Options& options) {
+  const std::scoped_lock lock(writing_);
+  const State state = snapshot();
+  if (!state.stream) throw NotFitted("Survey the data first.");
+  const Call call(options);
+  commit({state.stream->solve_from(product, state.names.get()), nullptr, state.names, state.cols});
+}
+
+Index Estimator::n_features() const { return snapshot().cols; }
+
+double Estimator::n_samples() const {
+  if (const auto model = snapshot().model) return model->n_samples;
+  const std::scoped_lock lock(writing_);
+  const State state = snapshot();
+  return state.model ? state.model->n_samples : state.stream ? state.stream->weight() : 0;
+}
+
+std::vector<std::string> Estimator::feature_names() const {
+  const State state = snapshot();
+  return state.names ? *state.names : Names();
+}
+
+void Estimator::check_columns(const DataView& x) const {
+  const State state = snapshot();
+  if (state.names && x.names != nullptr) check_names(*x.names, *state.names);
+  if (state.cols > 0) check_width(x.cols(), state.cols);
+}
+
+}  // namespace eigenpca

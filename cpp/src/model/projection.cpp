@@ -1,0 +1,49 @@
+#include "model/projection.hpp"
+
+#include "base/errors.hpp"
+
+namespace eigenpca::detail {
+
+Frame Projection::frame(const Model& model) {
+  Frame f{Array::Constant(model.n_features, 0.5),
+          0.5 * array_of(model.mean),
+          array_of(model.scale).inverse().min(std::numeric_limits<double>::max()),
+          {},
+          {}};
+  f.bias = -0.5 * array_of(model.mean_low) * f.gain;
+  if (model.missing == Missing::mean || model.missing == Missing::zero)
+    f.fill = 0.5 * array_of(model.fill);
+  return f;
+}
+
+Projection::Projection(const Model& model)
+    : plain(Array::Constant(model.n_components, 2)), whitening(Array::Zero(model.n_components)) {
+  const Frame f = frame(model);
+  frame64 = TypedFrame<double>(f);
+  const Index live = model.ridge > 0 ? model.n_components : model.report.rank;
+  const auto deviations = array_of(model.deviations).head(live);
+  whitening.head(live) = (2 / deviations).min(std::numeric_limits<double>::max());
+  const auto moderate = [](const auto& sizes) { return (sizes > 1e-20 && sizes < 1e20).all(); };
+  if (model.single && live > 0 && moderate(f.gain) && moderate(deviations) &&
+      (f.shift.abs() < 1e30).all()) {
+    frame32 = TypedFrame<float>(f);
+    components32.assign(model.components.begin(), model.components.end());
+    float_whitens = deviations[live - 1] > 3e-3 * deviations[0];
+  }
+}
+
+void check_width(Index cols, Index expected) {
+  if (cols != expected) {
+    refuse("X has ", cols, " features, but PCA is expecting ", expected,
+           " features as input. Pass the columns that it was fitted on.");
+  }
+}
+
+void check_output(const OutputView& out, Index rows, Index cols) {
+  if (out.rows != rows || out.cols != cols) {
+    refuse("out has shape (", out.rows, ", ", out.cols, "), but the result has shape (", rows, ", ",
+           cols, "). Pass an array of that shape.");
+  }
+}
+
+}  // namespace eigenpca::detail

@@ -1,0 +1,29 @@
+// Whole rows as a Model sees them, for work that needs a row's residual or fills its gaps.
+#pragma once
+
+#include "base/function_ref.hpp"
+#include "data/source.hpp"
+#include "eigenpca/model.hpp"
+
+namespace eigenpca::detail {
+
+/// Calls use(rows, z, y) on several threads. z holds the rows as Projection::frame reads them, with
+/// gaps filled as the model's policy says, and y = z * components'. Both are row-major scratch.
+/// Refuses values that the policy does not allow.
+void for_model_rows(const Model& model, const Source& source,
+                    FunctionRef<void(Range, Mat<double>, Mat<double>)> use);
+
+/// out(row + i, col + j) = tile(i, j) * factor[j] + offset[j]; `offset` may be null.
+template <class T>
+void store(Mat<T> tile, const double* factor, const double* offset, const OutputView& out,
+           Index row, Index col);
+
+/// Whether the first column of the tile is finite. A bad input spoils a whole row of a product.
+template <class T>
+bool starts_finite(Mat<T> tile) {
+  int faults = 0;
+  for (Index i = 0; i < tile.rows; ++i) faults += tile(i, 0) * 0 == 0 ? 0 : 1;
+  return faults == 0;
+}
+
+}  // namespace eigenpca::detail

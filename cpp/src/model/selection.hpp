@@ -1,0 +1,41 @@
+#pragma once
+
+#include "solvers/spectrum.hpp"
+#include "stats/scaling.hpp"
+
+namespace eigenpca::detail {
+
+/// Refuses rows that weigh under 2, and a number of components that they cannot give.
+/// Returns the most components that there can be.
+Index check_size(const Options& options, double weight, Index rows, Index cols);
+
+/// What a solver must find, as far as that is known before the data is read.
+Request outline(const Options& options, Index order, const Bound& bound);
+
+/// The rule for the number of components. Eigenvalues are in the solvers' units, without the ridge.
+class Selection {
+ public:
+  Selection(const Options& options, const Scaling& scaling);
+
+  /// The full request. It refers to this object.
+  Request request(const Bound& bound) const;
+
+  /// The number of components, given the final eigenvalues, their `total`, and how many are more
+  /// than noise.
+  Index count(const Vector& values, double total, Index rank) const;
+
+  Index limit() const { return limit_; }
+  /// The share of a component with this eigenvalue.
+  double ratio(double value, double total) const;
+
+ private:
+  /// -1 if it takes more values. If `complete`, all the others are zero.
+  Index decide(const double* values, Index known, bool complete, double total) const;
+
+  const Options& options_;
+  const Scaling& scaling_;
+  Index limit_;
+  double ridge_;
+};
+
+}  // namespace eigenpca::detail

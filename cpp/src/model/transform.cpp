@@ -1,0 +1,154 @@
+// Model::transform and its inverse. Both are an affine map, a product and another affine map.
+#include <array>
+
+#include "base/errors.hpp"
+#include "data/centered.hpp"
+#include "data/gaps.hpp"
+#include "kernels/algebra.hpp"
+#include "model/projection.hpp"
+#include "model/rows.hpp"
+
+namespace eigenpca {
+namespace detail {
+namespace {
+
+template <class T>
+struct Mapping {
+  const Source& source;
+  Affine<T> affine;
+  Mat<T> weights;  // as many rows as the source has columns
+  const double* factor;
+  const double* offset;
+  const OutputView& out;
+  bool allow_nan;
+
+  /// Maps `part` in tiles of `height` rows, `depth` input columns and `width` output columns.
+  void run(Range part, Index height, Index depth, Index width, T* input, T* output) const {
+    const bool by_rows = source.prefers_row_major();
+    const bool out_by_rows =
+        weights.cols > narrow_width && std::abs(out.col_stride) <= std::abs(out.row_stride);
+    for_tiles(part, height, [&](Range rows) {
+      for_pieces({0, weights.cols}, width, [&](Range cols) {
+        const Mat<T> y{output, rows.size, cols.size, out_by_rows ? cols.size : rows.size,
+                       out_by_rows};
+        for_pieces({0, weights.rows}, depth, [&](Range inner) {
+          const Mat<T> z{input, rows.size, inner.size, by_rows ? inner.size : rows.size, by_rows};
+          if (cols.begin == 0 || inner.size < weights.rows) source.read(rows, inner, affine, z);
+          tile_kernels<T>().multiply(y, z,
+                                     weights.block(inner.begin, cols.begin, inner.size, cols.size),
+                                     1, inner.begin > 0);
+        });
+        if (cols.begin == 0 && !starts_finite(y)) check_values(source, rows, allow_nan);
+        store(y, factor + cols.begin, offset != nullptr ? offset + cols.begin : nullptr, out,
+              rows.begin, cols.begin);
+      });
+    });
+  }
+
+  void run(bool may_allocate) const {
+    const double values = real(source.rows()) * real(weights.rows);
+    const double seconds = read_seconds(values + 2 * real(source.rows()) * real(weights.cols)) +
+                           flop_seconds(2 * values * real(weights.cols), std::is_same_v<T, float>);
+    for_parts(source.rows(), threads_for(seconds), [&](Index, Range part) {
+      if (may_allocate && part.size > 48) {
+        const Index depth = std::min<Index>(weights.rows, 1024);
+        const Index width = std::min<Index>(weights.cols, 1024);
+        const Index height =
+            std::min(part.size, std::max<Index>(cached_rows(depth + width) / 24 * 24, 120));
+        Values<T> input(height * depth);
+        Values<T> output(height * width);
+        return run(part, height, depth, width, input.data(), output.data());
+      }
+      // Operands this small also keep Eigen's own packing on the stack.
+      constexpr Index cells = Index{96} * 128;
+      alignas(64) std::array<T, cells> input;
+      alignas(64) std::array<T, cells> output;
+      const Index depth = std::min<Index>(weights.rows, part.size == 1 ? cells : 128);
+      const Index width = std::min<Index>(weights.cols, part.size == 1 ? cells : 96);
+      run(part, std::min<Index>(cells / std::max(depth, width), 480), depth, width, input.data(),
+          output.data());
+    });
+  }
+};
+
+void transform_sparse(const Model& model, const Source& source, const double* factor,
+                      const OutputView& out) {
+  check_values(source, {0, source.rows()}, model.missing != Missing::error);
+  const SparseProducts products(source, Projection::frame(model));
+  const auto components =
+      Matrix::Map(model.components.data(), model.n_features, model.n_components);
+  for_pieces({0, model.n_components}, 16, [&](Range cols) {
+    const Matrix scores = products.times(components.middleCols(cols.begin, cols.size), false);
+    for_pieces({0, source.rows()}, 256, [&](Range rows) {
+      store(mat(scores).middle_rows(rows.begin, rows.size), factor + cols.begin, nullptr, out,
+            rows.begin, cols.begin);
+    });
+  });
+}
+
+}  // namespace
+}  // namespace detail
+
+using namespace detail;
+
+void Model::transform(const DataView& x, OutputView scores, const Options& options,
+                      bool may_allocate) const {
+  const Call call(options);
+  begin_stage("transforming");
+  const Source source(x);
+  check_width(source.cols(), n_features);
+  check_output(scores, source.rows(), n_components);
+  const double* factor = (options.whiten ? projection->whitening : projection->plain).data();
+  const bool allow_nan = missing != Missing::error;
+  if (missing == Missing::iterative || n_components == 0) {
+    for_model_rows(*this, source, [&](Range rows, Mat<double>, Mat<double> y) {
+      store(y, factor, nullptr, scores, rows.begin, 0);
+    });
+  } else if (source.sparse() != nullptr) {
+    transform_sparse(*this, source, factor, scores);
+  } else if (source.single() && scores.single && projection->allows_float(options.whiten)) {
+    Mapping<float>{source,
+                   projection->frame32.affine(),
+                   components_of<float>(*this).t(),
+                   factor,
+                   nullptr,
+                   scores,
+                   allow_nan}
+        .run(may_allocate);
+  } else {
+    Mapping<double>{source,
+                    projection->frame64.affine(),
+                    components_of<double>(*this).t(),
+                    factor,
+                    nullptr,
+                    scores,
+                    allow_nan}
+        .run(may_allocate);
+  }
+}
+
+void Model::inverse_transform(const DataView& scores, OutputView x, const Options& options) const {
+  const Call call(options);
+  if (scores.cols() != n_components) {
+    refuse("The scores have ", scores.cols(), " columns, but the model has ", n_components,
+           " components. Pass what transform returned.");
+  }
+  check_output(x, scores.rows(), n_features);
+  if (n_components == 0) {
+    const Vector zeros = Vector::Zero(n_features);
+    for (Index i = 0; i < x.rows; ++i) store(mat(zeros).t(), scale.data(), mean.data(), x, i, 0);
+    return;
+  }
+  const Source source(scores);
+  Frame frame = Frame::identity(n_components);
+  if (options.whiten) frame.gain = array_of(deviations);
+  with_precision(source.single() && x.single && projection->allows_float(false), [&](auto zero) {
+    using T = decltype(zero);
+    const TypedFrame<T> typed(frame);
+    Mapping<T>{source, typed.affine(),          components_of<T>(*this), scale.data(), mean.data(),
+               x,      missing == Missing::drop}
+        .run(true);
+  });
+}
+
+}  // namespace eigenpca

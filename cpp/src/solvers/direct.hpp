@@ -1,0 +1,17 @@
+// Decompositions of a matrix in memory. If one fails or gives NaN, another takes over.
+#pragma once
+
+#include "solvers/spectrum.hpp"
+
+namespace eigenpca::detail {
+
+/// All eigenpairs of a symmetric matrix, whose lower triangle is read.
+Spectrum all_eigenpairs(const MatrixRef& a);
+
+/// Those that `request` wants, or more.
+Spectrum leading_eigenpairs(const MatrixRef& a, const Request& request);
+
+/// All eigenpairs of a'a, from the SVD of the square `a`.
+Spectrum singular_pairs(const Matrix& a);
+
+}  // namespace eigenpca::detail

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "solvers/spectrum.hpp"
+
+namespace eigenpca::detail {
+
+/// All eigenpairs of a symmetric matrix (its lower triangle is read), by cyclic sweeps of Jacobi's
+/// rotations (Golub and Van Loan, section 8.5). Slow, but it always converges on finite input.
+Spectrum jacobi(const MatrixRef& a);
+
+/// Puts eigenvalues, and the vectors that go with them, in descending order.
+void sort_descending(Spectrum& spectrum);
+
+}  // namespace eigenpca::detail

@@ -1,0 +1,148 @@
+"""The methods that take data. They read it, hand it to the extension, and wrap the result."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, TypeVar
+
+import numpy as np
+
+from eigenpca import _core
+from eigenpca._arrays import Array
+from eigenpca._fitted import Fitted
+from eigenpca._inputs import is_dask, read, read_weights
+from eigenpca._progress import with_bar
+
+Self = TypeVar("Self", bound="Methods")
+
+
+class Methods(Fitted):
+    """``X`` may be an array of any layout or numeric type, a table, a sparse matrix, or Dask data."""
+
+    progress: bool
+
+    def _learn(
+        self: Self,
+        state: _core.Estimator,
+        method: str,
+        X: Any,
+        sample_weight: Any,
+        solve: bool = False,
+    ) -> Self:
+        if is_dask(X):
+            from eigenpca._dask import learn
+
+            learn(state, method, X, sample_weight, self.__dict__)
+            names: list[str] | None = state.feature_names()
+            solve = solve or method == "fit"
+        else:
+            values, names = read(X)
+            weights = None if sample_weight is None else read_weights(sample_weight, values)
+            call = getattr(state, method)
+            if self.progress:
+                with_bar(lambda bar: call(values, names, weights, self.__dict__, bar))
+            else:
+                call(values, names, weights, self.__dict__, None)
+        if solve:
+            state.model(self.__dict__)
+        if state is not self._state and (names or self._numbered):
+            labels = X.columns if names and hasattr(X, "index") else ()
+            self._numbered = not all(isinstance(label, str) for label in labels)
+        self._state = state
+        return self
+
+    def _map(self, method: str, X: Any, out: Array | None = None) -> Any:
+        state = self._fitted()
+        if is_dask(X):
+            from eigenpca._dask import map_rows
+
+            return map_rows(state, method, X, self.__dict__, out)
+        values, names = read(X)
+        if self.progress:
+            return with_bar(
+                lambda bar: state.map_rows(method, values, names, self.__dict__, bar, out)
+            )
+        return state.map_rows(method, values, names, self.__dict__, None, out)
+
+    def fit(self: Self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
+        """Find the components, forgetting any earlier data.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+        y : ignored
+        sample_weight : array-like of shape (n,), optional
+            Counts: a weight of 3 is the same as three copies of the row.
+        """
+        return self._learn(_core.Estimator(), "fit", X, sample_weight)
+
+    def partial_fit(
+        self: Self, X: Any, y: object = None, sample_weight: Any = None, *, check_input: bool = True
+    ) -> Self:
+        """Add a batch of any size. The result is that of ``fit`` on all the rows so far.
+
+        The decomposition waits until a result is read. A bad batch is refused whole.
+        ``check_input`` has no effect, since the checks cost nothing.
+        """
+        return self._learn(self._state or _core.Estimator(), "partial_fit", X, sample_weight)
+
+    def merge(self: Self, other: Methods) -> Self:
+        """Add the rows that another streamed model has seen. ``other`` is not changed."""
+        if not isinstance(other, Methods):
+            raise TypeError(f"merge takes another eigenpca model, not {type(other).__name__}.")
+        if other._state is not None:
+            state = self._state or _core.Estimator()
+            state.merge(other._state, self.__dict__)
+            if self._state is None:
+                self._state, self._numbered = state, other._numbered
+        return self
+
+    def transform(self, X: Any, *, out: Array | None = None) -> Any:
+        """The scores of ``X``, of shape (n, k). Dask data gives a lazy array.
+
+        ``out``, a float64 or float32 array or memory map of that shape, receives the scores and
+        is returned.
+        """
+        if out is None:
+            scores = self._map("transform", X)
+            return self._as_output(scores, X) if type(scores) is np.ndarray else scores
+        if not isinstance(out, np.ndarray):
+            raise TypeError(f"out is a {type(out).__name__}. Pass a NumPy array or memory map.")
+        if isinstance(X, np.ndarray) and np.shares_memory(X, out):
+            raise ValueError(
+                "out shares memory with X, which would be overwritten. Pass a separate array."
+            )
+        return self._map("transform", X, out)
+
+    def fit_transform(self, X: Any, y: object = None, sample_weight: Any = None) -> Any:
+        """The same as ``fit(X).transform(X)``."""
+        return self.fit(X, y, sample_weight).transform(X)
+
+    def inverse_transform(self, X: Any) -> Any:
+        """From scores of shape (n, k), or (k,), back to the input's units."""
+        if np.ndim(X) == 1:
+            return self._map("inverse_transform", np.asarray(X)[None])[0]
+        return self._map("inverse_transform", X)
+
+    def score_samples(self, X: Any) -> Any:
+        """(n,): each row's log-likelihood under probabilistic PCA, in the input's units."""
+        return self._map("score_samples", X)
+
+    def score(self, X: Any, y: object = None) -> float:
+        """The mean log-likelihood of the rows that are not dropped."""
+        each = self.score_samples(X)
+        return float((np.nanmean if vars(self).get("missing") == "drop" else np.mean)(each))
+
+    def reconstruction_error(self, X: Any) -> Any:
+        """(n,): each row's mean squared distance from its reconstruction, in the input's units."""
+        return self._map("reconstruction_error", X)
+
+    def hotelling_t2(self, X: Any) -> Any:
+        """(n,): the sum of each row's squared scores, each divided by its component's variance."""
+        return self._map("hotelling_t2", X)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file, atomically, that :func:`eigenpca.load` and C++ can open."""
+        from eigenpca._files import save
+
+        save(self, path)
