@@ -9,7 +9,7 @@ from eigenpca import _core
 
 
 def show_config() -> dict[str, Any]:
-    """Print the instruction set in use, threads, BLAS, LAPACK and Eigen version, and return them."""
+    """Print and return the instruction set in use, threads, BLAS, LAPACK and Eigen version."""
     config = _core.config()
     for name, value in config.items():
         print(f"{name:<14} {value}")

@@ -114,7 +114,8 @@ def _weights(sample_weight: Any, X: Any) -> list[Any]:
         weights = weights.copy().compute_chunk_sizes()
     if weights.shape != (sum(heights),):
         raise ValueError(
-            f"sample_weight has shape {weights.shape}, but X has {sum(heights)} rows. Give one weight for each row."
+            f"sample_weight has shape {weights.shape}, but X has {sum(heights)} rows. "
+            "Give one weight for each row."
         )
     return list(weights.rechunk((heights,)).to_delayed())
 

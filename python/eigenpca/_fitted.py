@@ -38,7 +38,8 @@ class Fitted(Transformer):
         state = self._state
         if state is None:
             raise not_fitted(
-                f"This {type(self).__name__} instance is not fitted yet. Call fit or partial_fit first."
+                f"This {type(self).__name__} instance is not fitted yet. "
+                "Call fit or partial_fit first."
             )
         return state
 
@@ -156,9 +157,10 @@ class Fitted(Transformer):
         report = self.report_
         names = self._fitted().feature_names()
         constant = [names[j] if names else str(j) for j in report.constant_features]
+        tied = [f"PC{i + 1}" for i in report.tied]
         notes = {
             f"Constant features: {_some(constant)}": constant,
-            f"Tied, so their directions are arbitrary: {_some([f'PC{i + 1}' for i in report.tied])}": report.tied,
+            f"Tied, so their directions are arbitrary: {_some(tied)}": tied,
             f"Missing values: {report.n_missing}": report.n_missing,
             f"Approximate: the residual is {report.residual:.1e}": not report.exact,
             "The filled values had not settled": not report.converged,

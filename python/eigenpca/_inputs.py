@@ -20,7 +20,7 @@ def read(X: Any) -> tuple[Values, list[str] | None]:
     sparse = sys.modules.get("scipy.sparse")
     if sparse and sparse.issparse(X):
         return _read_sparse(X), None
-    if hasattr(X, "columns") or hasattr(X, "collect_schema"):
+    if hasattr(X, "collect_schema") or hasattr(X, "columns"):
         from eigenpca._tables import read_table
 
         if table := read_table(X):
@@ -52,8 +52,9 @@ def is_dask(X: object) -> bool:
 def require_matrix(shape: tuple[int, ...]) -> None:
     if len(shape) < 2:
         raise ValueError(
-            f"Expected 2D array, got {len(shape)}D array of shape {shape} instead. Reshape your data "
-            "with X.reshape(-1, 1) if it is one feature, or X.reshape(1, -1) if it is one sample."
+            f"Expected 2D array, got {len(shape)}D array of shape {shape} instead. "
+            "Reshape your data with X.reshape(-1, 1) if it is one feature, "
+            "or X.reshape(1, -1) if it is one sample."
         )
     if len(shape) > 2:
         raise ValueError(

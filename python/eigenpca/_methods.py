@@ -17,7 +17,7 @@ Self = TypeVar("Self", bound="Methods")
 
 
 class Methods(Fitted):
-    """``X`` may be an array of any layout or numeric type, a table, a sparse matrix, or Dask data."""
+    """``X`` may be any numeric array, a table, a sparse matrix, or Dask data."""
 
     progress: bool
 

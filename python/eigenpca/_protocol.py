@@ -33,13 +33,14 @@ class Transformer:
         known = self._defaults()
         for name in params.keys() - known.keys():
             raise ValueError(
-                f"Invalid parameter {name!r} for estimator {self!r}. Valid parameters are: {sorted(known)}."
+                f"Invalid parameter {name!r} for estimator {self!r}. "
+                f"Valid parameters are: {sorted(known)}."
             )
         vars(self).update(params)
         return self
 
     def set_output(self: Self, *, transform: str | None = None) -> Self:
-        """Make ``transform`` return a ``"pandas"`` or ``"polars"`` table, or the ``"default"`` array."""
+        """Have ``transform`` return a "pandas" or "polars" table, or the "default" array."""
         if transform not in (None, "default", "pandas", "polars"):
             raise ValueError(
                 f"transform={transform!r} is not known. Use 'default', 'pandas' or 'polars'."

@@ -12,17 +12,16 @@ import numpy as np
 from eigenpca._arrays import Array, as_numbers
 
 
-def read_table(X: Any) -> tuple[Array | list[Array], list[str] | None] | None:
+def read_table(X: Any) -> tuple[Array | list[Array], list[str]] | None:
     """A table's values, with nulls as NaN, and its names. None if ``X`` is not a table."""
     if _is_pandas(X):
-        names = _names(X.columns.tolist())
+        names = [str(label) for label in X.columns.tolist()]
         if _is_one_array(X):
             return X.to_numpy(), names
         # narwhals refuses repeated names, which pandas allows.
         frame = nw.from_native(
             X.set_axis(range(X.shape[1]), axis=1) if X.columns.has_duplicates else X
         )
-        labels = X.columns.tolist()
     else:
         frame = nw.from_native(X, pass_through=True)
         if isinstance(frame, nw.LazyFrame):
@@ -31,8 +30,8 @@ def read_table(X: Any) -> tuple[Array | list[Array], list[str] | None] | None:
             )
         if not isinstance(frame, nw.DataFrame):
             return None
-        names = labels = frame.columns
-    return [_read_column(*pair) for pair in zip(frame.iter_columns(), labels, strict=True)], names
+        names = frame.columns
+    return [_read_column(*pair) for pair in zip(frame.iter_columns(), names, strict=True)], names
 
 
 def make_table(kind: str, values: Array, names: list[str], like: Any) -> Any:
@@ -46,11 +45,6 @@ def make_table(kind: str, values: Array, names: list[str], like: Any) -> Any:
 def _is_pandas(X: object) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(X, pandas.DataFrame)
-
-
-def _names(labels: list[Any]) -> list[str] | None:
-    """Labels as text, so that any change shows; 0, 1, 2, ... are no names at all."""
-    return None if labels == list(range(len(labels))) else [str(label) for label in labels]
 
 
 def _is_one_array(X: Any) -> bool:

@@ -9,6 +9,7 @@ namespace eigenpca::detail {
 template <class... Parts>
 std::string join(const Parts&... parts) {
   std::ostringstream text;
+  text.precision(12);
   (text << ... << parts);
   return text.str();
 }

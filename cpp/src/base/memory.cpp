@@ -43,4 +43,15 @@ void require_memory(double count, const char* purpose) {
   }
 }
 
+void require_square(Index order) {
+  require_memory(4 * std::pow(static_cast<double>(order), 2),
+                 "a square matrix as large as one side of the data. Call fit with few components "
+                 "and svd_solver='auto'");
+}
+
+void require_components(Index count, Index cols) {
+  require_memory(3 * static_cast<double>(count) * static_cast<double>(cols),
+                 "the components. Ask for fewer of them");
+}
+
 }  // namespace eigenpca::detail

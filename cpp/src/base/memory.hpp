@@ -1,5 +1,7 @@
 #pragma once
 
+#include "eigenpca/view.hpp"
+
 namespace eigenpca::detail {
 
 /// The most bytes that this process could hold: physical memory, or a lower resource limit.
@@ -8,5 +10,11 @@ double memory_limit();
 /// Throws a std::bad_alloc that explains itself if `count` doubles cannot fit. The kernel would
 /// grant such a request and kill the process later, when the pages are touched.
 void require_memory(double count, const char* purpose);
+
+/// Room to form and decompose a matrix of this order.
+void require_square(Index order);
+
+/// Room for `count` components of `cols` features.
+void require_components(Index count, Index cols);
 
 }  // namespace eigenpca::detail

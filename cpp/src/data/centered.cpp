@@ -99,7 +99,7 @@ Matrix Centered::cross() const {
                          shape_.single ? Precision::single : Precision::full);
   }
   if (side_ == Side::features) return sparse().cross();
-  require_memory(4 * real(size()) * real(size()), "the Gram matrix. Ask for fewer components");
+  require_square(size());
   return apply(Matrix::Identity(size(), size()));
 }
 

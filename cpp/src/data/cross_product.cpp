@@ -106,9 +106,7 @@ Matrix cross_product(const Source& source, const Frame& frame, Side side, Precis
   const bool features = side == Side::features;
   const Index size = features ? source.cols() : source.rows();
   const Index length = features ? source.rows() : source.cols();
-  require_memory(
-      4 * real(size) * real(size),
-      "a square matrix as wide as the data. Ask for fewer components, with svd_solver='auto'");
+  require_square(size);
   const Index depth = size <= narrow_width ? 512 : 256;
   if (precision == Precision::full) {
     return accumulate(

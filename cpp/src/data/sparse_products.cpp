@@ -154,7 +154,7 @@ Matrix SparseProducts::apply(const MatrixRef& v, bool single) const {
 Matrix SparseProducts::cross() const {
   const Index n = source_.rows();
   const Index d = source_.cols();
-  require_memory(4 * real(d) * real(d), "the covariance matrix. Ask for fewer components");
+  require_square(d);
   const double per_row = real(csr_.starts[n]) / real(n) + 1;
   const int threads = threads_for(read_seconds(real(n) * per_row * per_row));
   const auto strips =

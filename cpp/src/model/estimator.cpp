@@ -30,12 +30,21 @@ std::string list_absent(const char* heading, Names names, Names others) {
   return text;
 }
 
+/// "0", "1", "2", ...: what a table has when nobody named its columns.
+bool is_numbering(const Names& names) {
+  for (std::size_t j = 0; j < names.size(); ++j) {
+    if (names[j] != std::to_string(j)) return false;
+  }
+  return true;
+}
+
 // Programs written for scikit-learn match on the headings.
 void check_names(const Names& given, const Names& fitted) {
   if (given == fitted) return;
   std::string text =
       list_absent("Feature names unseen at fit time:\n", given, fitted) +
       list_absent("Feature names seen at fit time, yet now missing:\n", fitted, given);
+  if (!text.empty() && (is_numbering(given) || is_numbering(fitted))) return;
   if (text.empty()) {
     const auto [found, expected] = std::mismatch(given.begin(), given.end(), fitted.begin());
     text = join("Feature names must be in the same order as they were in fit.\nColumn ",

@@ -105,7 +105,7 @@ std::shared_ptr<Model> finish(Spectrum s, const Request& request, const Origin& 
   const Index k = selection.count(s.values, request.total, rank);
   if (s.values.size() < k) s.values.conservativeResizeLike(Vector::Zero(k));
 
-  require_memory(3 * real(k) * real(d), "the components. Ask for fewer of them");
+  require_components(k, d);
   s.vectors.conservativeResize(d, k);
   complete(s.vectors, std::min(found, k), scaling.gain);
   for (auto axis : s.vectors.colwise()) fix_sign(axis, origin.single ? 2e-5 : 1e-7);

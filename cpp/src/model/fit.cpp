@@ -1,5 +1,6 @@
 #include "model/fit.hpp"
 
+#include "base/memory.hpp"
 #include "model/finish.hpp"
 #include "solvers/solve.hpp"
 
@@ -11,9 +12,12 @@ constexpr Index most_kept_columns = 256;
 Fit fit_with(Source source, const Options& options, bool single, bool allow_float) {
   check_size(options, source.total_weight(), source.used_rows(), source.cols());
   const Bound bound = Bound::of(single, false);
-  const Plan plan =
-      choose(shape_of(source, Side::features, allow_float),
-             outline(options, std::min(source.rows(), source.cols()), bound), options);
+  const Request rough = outline(options, std::min(source.rows(), source.cols()), bound);
+  const Plan plan = choose(shape_of(source, Side::features, allow_float), rough, options);
+  // Refuse now what would be refused after a long pass.
+  require_components(rough.expected, source.cols());
+  if (!plan.on_data || plan.solver == Solver::full)
+    require_square(shape_of(source, plan.side, false).size);
   const bool with_scatter = plan.side == Side::features && !plan.on_data;
   Measured measured = measure(source, options.missing, with_scatter, plan.single);
   measured.census.require_observed(source.names());

@@ -45,7 +45,8 @@ Fit fit_iteratively(const Source& source, const Options& options) {
         for (Index j = 0; j < d && source.weight(rows.begin + i) > 0; ++j) {
           if (!gaps(j, rows.begin + i)) continue;
           double& entry = filled(j, rows.begin + i);
-          const double value = m.mean[j] + (m.mean_low[j] + 2 * z(i, j) * m.scale[j]);
+          const double value =
+              m.mean[j] + (m.mean_low[j] + m.projection->divisor * z(i, j) * m.scale[j]);
           any = any || std::abs(value - entry) >
                            tolerance * spread * m.scale[j] + 4 * epsilon * std::abs(value);
           entry = value;

@@ -21,7 +21,7 @@ struct Spread {
       : along(array_of(model.deviations)), across(model.noise_deviation) {
     const bool full = model.n_components == model.n_features;
     if (positive) {
-      const double top = std::max(along.size() > 0 ? along[0] : across, 1e-290);
+      const double top = std::clamp(along.size() > 0 ? along[0] : across, 1e-290, 1e308);
       const double floor = top * (model.single ? 1e-6 : 1e-8);
       if (!full && across == 0) across = floor;
       if (model.ridge == 0)
@@ -49,11 +49,11 @@ void Model::measure_rows(RowMeasure measure, const DataView& x, OutputView out,
   double offset = 0;
   if (measure == RowMeasure::reconstruction_error) {
     along.setZero();
-    if (k < d) across = array_of(scale) * (2 / std::sqrt(real(d)));
+    if (k < d) across = array_of(scale) * (projection->divisor / std::sqrt(real(d)));
   } else if (measure == RowMeasure::log_likelihood) {
     const Spread spread(*this, true);
-    along = 2 / spread.along;
-    if (k < d) across.setConstant(d, 2 / spread.across);
+    along = projection->divisor / spread.along;
+    if (k < d) across.setConstant(d, projection->divisor / spread.across);
     factor = -0.5;
     offset = -real(d) / 2 * std::log(2 * std::acos(-1.0)) - spread.along.log().sum() -
              array_of(scale).log().sum() - (k < d ? real(d - k) * std::log(spread.across) : 0);

@@ -4,25 +4,28 @@
 
 namespace eigenpca::detail {
 
-Frame Projection::frame(const Model& model) {
-  Frame f{Array::Constant(model.n_features, 0.5),
-          0.5 * array_of(model.mean),
+Frame Projection::frame(const Model& model) const {
+  const double unit = 1 / divisor;
+  Frame f{Array::Constant(model.n_features, unit),
+          unit * array_of(model.mean),
           array_of(model.scale).inverse().min(std::numeric_limits<double>::max()),
           {},
           {}};
-  f.bias = -0.5 * array_of(model.mean_low) * f.gain;
+  f.bias = -unit * array_of(model.mean_low) * f.gain;
   if (model.missing == Missing::mean || model.missing == Missing::zero)
-    f.fill = 0.5 * array_of(model.fill);
+    f.fill = unit * array_of(model.fill);
   return f;
 }
 
 Projection::Projection(const Model& model)
-    : plain(Array::Constant(model.n_components, 2)), whitening(Array::Zero(model.n_components)) {
+    : divisor(model.n_components > 0 && model.deviations[0] > 1e280 ? 0x1p64 : 2),
+      plain(Array::Constant(model.n_components, divisor)),
+      whitening(Array::Zero(model.n_components)) {
   const Frame f = frame(model);
   frame64 = TypedFrame<double>(f);
   const Index live = model.ridge > 0 ? model.n_components : model.report.rank;
   const auto deviations = array_of(model.deviations).head(live);
-  whitening.head(live) = (2 / deviations).min(std::numeric_limits<double>::max());
+  whitening.head(live) = (divisor / deviations).min(std::numeric_limits<double>::max());
   const auto moderate = [](const auto& sizes) { return (sizes > 1e-20 && sizes < 1e20).all(); };
   if (model.single && live > 0 && moderate(f.gain) && moderate(deviations) &&
       (f.shift.abs() < 1e30).all()) {

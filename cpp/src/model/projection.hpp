@@ -10,12 +10,13 @@ namespace eigenpca::detail {
 struct Projection {
   explicit Projection(const Model& model);
 
-  /// Rows are read as (x - mean) / scale / 2. The half keeps the difference from overflowing.
-  static Frame frame(const Model& model);
+  /// Reads rows as (x - mean) / scale / divisor.
+  Frame frame(const Model& model) const;
 
   /// Float is enough for float data only if it neither overflows nor, once whitened, shows.
   bool allows_float(bool whiten) const { return whiten ? float_whitens : !components32.empty(); }
 
+  double divisor;  ///< A power of two that keeps differences and sums from overflowing.
   TypedFrame<double> frame64;
   TypedFrame<float> frame32;
   std::vector<float> components32;

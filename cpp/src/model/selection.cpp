@@ -42,8 +42,7 @@ Index check_size(const Options& options, double weight, Index rows, Index cols) 
       static_cast<Index>(std::min(real(cols), std::max(real(rows), std::round(weight))));
   const auto [rule, value] = options.n_components;
   if (rule == Components::count && value > real(limit)) {
-    refuse("n_components=", std::llround(value),
-           " must be between 0 and min(n_samples, n_features)=", limit,
+    refuse("n_components=", value, " must be between 0 and min(n_samples, n_features)=", limit,
            ". Ask for fewer components, or pass more data.");
   }
   if (rule == Components::mle && limit < cols) {

@@ -85,7 +85,7 @@ void Stream::check(const Options& chosen) const {
            "' that the other rows were read with. Keep one policy for the whole stream.");
   }
   if (rule == Components::count && count > real(cols)) {
-    refuse("n_components=", std::llround(count), " must be between 0 and n_features=", cols,
+    refuse("n_components=", count, " must be between 0 and n_features=", cols,
            ". Ask for fewer components.");
   }
   if (kind != Kind::sketch) return;
@@ -94,7 +94,7 @@ void Stream::check(const Options& chosen) const {
   if (rule != Components::count && rule != Components::all)
     unable("This rule for n_components", "Give a count.");
   if (capacity > 0 && rule == Components::count && count > real(capacity)) {
-    refuse("n_components=", std::llround(count), " is more than the ", capacity,
+    refuse("n_components=", count, " is more than the ", capacity,
            " directions that this stream has kept. Start it again.");
   }
 }
@@ -128,7 +128,7 @@ void Stream::add(const Source& source) {
   if (kind == Kind::sketch && capacity == 0) {
     // Directions beyond those wanted let one that grows late overtake the early leaders.
     const auto [rule, count] = options.n_components;
-    capacity = std::min(cols, rule == Components::count ? 2 * static_cast<Index>(count) + 32
+    capacity = std::min(cols, rule == Components::count ? 2 * static_cast<Index>(count) + 64
                                                         : std::max<Index>(rows, 32));
   }
   // Until there are nearly as many rows as columns, the rows are smaller than their scatter.

@@ -74,7 +74,7 @@ struct Mapping {
 void transform_sparse(const Model& model, const Source& source, const double* factor,
                       const OutputView& out) {
   check_values(source, {0, source.rows()}, model.missing != Missing::error);
-  const SparseProducts products(source, Projection::frame(model));
+  const SparseProducts products(source, model.projection->frame(model));
   const auto components =
       Matrix::Map(model.components.data(), model.n_features, model.n_components);
   for_pieces({0, model.n_components}, 16, [&](Range cols) {

@@ -1,0 +1,137 @@
+"""The drop-in promise."""
+
+import copy
+import pickle
+import re
+from pathlib import Path
+
+import joblib
+import pandas as pd
+import pytest
+import sklearn.decomposition
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import base, compose, datasets, exceptions, linear_model, model_selection, pipeline
+from sklearn.utils import estimator_checks, estimator_html_repr
+
+from eigenpca import PCA, IncrementalPCA
+from oracle import normal, run_python
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*does not inherit from", "ignore::sklearn.exceptions.SkipTestWarning"
+)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [PCA(), PCA(2, whiten=True), PCA(missing="mean", standardize=True), IncrementalPCA()],
+    ids=repr,
+)
+def test_check_estimator(model):
+    results = estimator_checks.check_estimator(model)
+    assert sum(result["status"] == "passed" for result in results) > 40
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "dataframe_column_names_consistency",
+        "transformer_get_feature_names_out",
+        "transformer_get_feature_names_out_pandas",
+        "get_feature_names_out_error",
+        "set_output_transform",
+        "set_output_transform_pandas",
+        "global_output_transform_pandas",
+        "set_output_transform_polars",
+        "global_set_output_transform_polars",
+    ],
+)
+def test_further_checks(check):
+    assert getattr(estimator_checks, f"check_{check}")("PCA", PCA()) is None
+
+
+@pytest.mark.parametrize("ours", [PCA, IncrementalPCA])
+def test_same_parameters_methods_and_attributes(ours):
+    theirs = getattr(sklearn.decomposition, ours.__name__)()
+    assert theirs.get_params().items() <= ours().get_params().items()
+    X = pd.DataFrame(normal(20, 3), columns=list("abc"))
+    names = {
+        name
+        for name in dir(theirs.fit(X))
+        if not name.startswith("_") and "request" not in name and "routing" not in name
+    }
+    assert names <= set(dir(ours().fit(X)))
+
+
+def test_pipelines_and_searches():
+    X, y = datasets.load_iris(return_X_y=True, as_frame=True)
+
+    def search(kind):
+        columns = compose.ColumnTransformer(
+            [("pca", kind(), list(X.columns[:3]))], remainder="passthrough"
+        )
+        steps = pipeline.make_pipeline(columns, linear_model.RidgeClassifier()).set_output(
+            transform="pandas"
+        )
+        grid = {"columntransformer__pca__n_components": [1, 2]}
+        return model_selection.GridSearchCV(steps, grid, cv=3).fit(X, y)
+
+    ours, theirs = search(PCA), search(sklearn.decomposition.PCA)
+    assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"])
+    pd.testing.assert_frame_equal(
+        ours.best_estimator_[0].transform(X), theirs.best_estimator_[0].transform(X)
+    )
+    assert "PCA" in estimator_html_repr(ours)
+    by_likelihood = model_selection.GridSearchCV(PCA(), {"n_components": [1, 3]}, n_jobs=2).fit(X)
+    assert by_likelihood.best_params_ == {"n_components": 3}
+
+
+def test_copies(tmp_path):
+    X = normal(30, 4)
+    model = PCA(2, whiten=True).fit(X)
+    joblib.dump(model, tmp_path / "model")
+    copies = [
+        pickle.loads(pickle.dumps(model, protocol))
+        for protocol in range(pickle.HIGHEST_PROTOCOL + 1)
+    ]
+    for again in [
+        *copies,
+        joblib.load(tmp_path / "model"),
+        copy.deepcopy(model),
+        base.clone(model).fit(X),
+    ]:
+        assert repr(again) == "PCA(n_components=2, whiten=True)"
+        assert_array_equal(again.transform(X), model.transform(X))
+    with pytest.raises(exceptions.NotFittedError):
+        base.clone(model).transform(X)
+
+
+def test_importing_and_fitting_need_only_numpy():
+    run_python("""
+        import sys, numpy
+        before = set(sys.modules)
+        import eigenpca, eigenpca.geometry
+        eigenpca.PCA(1).fit_transform(numpy.eye(3))
+        new = {name.partition(".")[0] for name in set(sys.modules) - before}
+        assert new - sys.stdlib_module_names <= {"eigenpca", "numpy"}, new
+    """)
+
+
+#: scikit-learn's tests that are not expected to pass. docs/switching.md explains each kind.
+DIFFERENCES = {}
+
+
+@pytest.mark.parametrize(("name", "least"), [("test_pca", 200), ("test_incremental_pca", 25)])
+def test_scikit_learns_own_tests(name, least):
+    path = Path(sklearn.decomposition.__file__).parent / "tests" / f"{name}.py"
+    process = run_python(
+        f"""
+        import pytest, sklearn.decomposition as theirs, eigenpca
+        theirs.PCA, theirs.IncrementalPCA = eigenpca.PCA, eigenpca.IncrementalPCA
+        flags = ["-q", "-rfE", "--tb=no", "-p", "no:cacheprovider", "-k", "not array_api"]
+        pytest.main([{str(path)!r}, *flags])
+        """,
+        SKLEARN_SKIP_NETWORK_TESTS="1",
+    )
+    failed = set(re.findall(r"^(?:FAILED|ERROR) \S*?::(\w+)", process.stdout, re.MULTILINE))
+    assert failed <= set().union(*DIFFERENCES.values())
+    assert int(re.search(r"(\d+) passed", process.stdout)[1]) >= least

@@ -1,0 +1,175 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from eigenpca import PCA
+from oracle import EXACT_SOLVERS, assert_same_model, assert_within_bound, normal
+
+
+def counts(n, d, density=0.05, seed=0):
+    """Counts with a few hidden factors, and some empty rows and columns."""
+    rng = np.random.default_rng(seed)
+    rates = rng.gamma(0.3, size=(n, 12)) / np.arange(1, 13) @ rng.gamma(0.3, size=(12, d))
+    X = rng.poisson(rates * density / rates.mean()).astype(np.float64)
+    X[::17] = X[:, ::13] = 0
+    return X
+
+
+@pytest.mark.parametrize("solver", EXACT_SOLVERS)
+@pytest.mark.parametrize(
+    ("shape", "k"), [((400, 60), None), ((40, 150), None), ((500, 130), 0.5)], ids=str
+)
+@pytest.mark.parametrize("density", [0.03, 0.7])
+@pytest.mark.parametrize("standardize", [False, True])
+def test_sparse_equals_dense(solver, shape, k, density, standardize):
+    X = counts(*shape, density)
+    model = PCA(k, svd_solver=solver, standardize=standardize).fit(sparse.csr_array(X))
+    assert_within_bound(model, X, one_pass=True)
+    reference = PCA(k, standardize=standardize).fit(X)
+    assert model.report_.rank == reference.report_.rank
+    assert model.report_.constant_features == reference.report_.constant_features
+    assert_allclose(model.components_[:3], reference.components_[:3], atol=1e-6)
+    for method in ("transform", "reconstruction_error"):
+        assert_allclose(
+            getattr(model, method)(sparse.csr_array(X)), getattr(model, method)(X), atol=1e-10
+        )
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+@pytest.mark.parametrize("shape", [(5000, 1500), (1200, 5000)], ids=str)
+@pytest.mark.parametrize("k", [8, 40])
+def test_lanczos_on_the_non_zeros(shape, dtype, k):
+    X = counts(*shape, 0.01).astype(dtype)
+    model = PCA(k, svd_solver="lanczos").fit(sparse.csr_array(X))
+    assert_within_bound(model, X, one_pass=True)
+
+
+def test_a_matrix_that_could_never_be_dense():
+    n = 400_000
+    rows = np.arange(n)
+    X = sparse.coo_array((np.r_[np.full(n, 1e-3), 30, 20], (np.r_[rows, 5, 9], np.r_[rows, 1, 2])))
+    model = PCA(2).fit(X)
+    assert_allclose(model.singular_values_, [30, 20], rtol=1e-5)
+    assert model.transform(X)[[5, 9], [0, 1]] == pytest.approx([30, 20], rel=1e-4)
+
+
+def scrambled(X, kind):
+    """Each entry in two parts, in random order."""
+    coo = sparse.coo_array(X)
+    order = np.random.default_rng(0).permutation(2 * coo.nnz)
+    values, rows, cols = (
+        np.r_[a, b][order]
+        for a, b in [(coo.data - 1, np.ones(coo.nnz)), (coo.row, coo.row), (coo.col, coo.col)]
+    )
+    if kind == "coo":
+        return sparse.coo_array((values, (rows, cols)), X.shape)
+    outer, inner, lines = (rows, cols, X.shape[0]) if kind == "csr" else (cols, rows, X.shape[1])
+    order = np.argsort(outer, kind="stable")
+    starts = np.searchsorted(outer[order], np.arange(lines + 1))
+    return getattr(sparse, f"{kind}_array")((values[order], inner[order], starts), X.shape)
+
+
+def with_wide_indices(X):
+    X = sparse.csr_array(X)
+    X.indices, X.indptr = X.indices.astype(np.int64), X.indptr.astype(np.int64)
+    return X
+
+
+FORMS = {
+    **{
+        f"{kind}_{style}": getattr(sparse, f"{kind}_{style}")
+        for kind in ("csr", "csc", "coo", "lil", "dok", "bsr")
+        for style in ("array", "matrix")
+    },
+    **{
+        f"scrambled {kind}": lambda X, kind=kind: scrambled(X, kind)
+        for kind in ("csr", "csc", "coo")
+    },
+    "int64 indices": with_wide_indices,
+    "int16 values": lambda X: sparse.csr_array(X.astype(np.int16)),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form(form):
+    X = counts(200, 30, 0.2)
+    given = FORMS[form](X)
+    before = given.copy()
+    model = PCA(5).fit(given)
+    assert_same_model(model, PCA(5).fit(X))
+    assert_allclose(model.transform(given), model.transform(X), atol=1e-12)
+    if "scrambled" in form:
+        assert_array_equal(given.data, before.data)
+
+
+@pytest.mark.parametrize("solver", ["auto", "lanczos", "gram"])
+@pytest.mark.parametrize("zeros", [0, 1, 300])
+def test_a_nearly_full_column_with_a_huge_mean(solver, zeros):
+    X = counts(900, 400)
+    X[zeros:, 1] = 1.7e9 + normal(900 - zeros, 1)[:, 0]
+    for standardize in (False, True):
+        model = PCA(6, svd_solver=solver, standardize=standardize).fit(sparse.csr_array(X))
+        assert_within_bound(model, X)
+        scores = model.transform(X)
+        assert_allclose(
+            model.transform(sparse.csr_array(X)), scores, atol=1e-13 * np.abs(scores).max()
+        )
+
+
+@pytest.mark.parametrize(
+    ("dtype", "factor"), [("f8", 1e150), ("f8", 1e-150), ("f4", 1e30), ("f4", 1e-30)]
+)
+def test_any_magnitude(dtype, factor):
+    X = (counts(3000, 900) * factor).astype(dtype)
+    for k in (3, 200):
+        assert_within_bound(PCA(k).fit(sparse.csr_array(X)), X, one_pass=True)
+
+
+@pytest.mark.parametrize("missing", ["drop", "mean", "zero"])
+@pytest.mark.parametrize(
+    ("shape", "solver"),
+    [((600, 50), "auto"), ((2000, 700), "lanczos"), ((60, 300), "auto")],
+    ids=str,
+)
+def test_gaps_and_weights(missing, shape, solver):
+    X = counts(*shape, 0.1)
+    X[:, 2] += 40
+    X[3::9, 1] = X[4::11, 2] = np.nan
+    weights = np.random.default_rng(0).integers(0, 3, len(X))
+    model = PCA(4, missing=missing, svd_solver=solver).fit(
+        sparse.csr_array(X), sample_weight=weights
+    )
+    assert_same_model(model, PCA(4, missing=missing).fit(X, sample_weight=weights), 1e-8)
+    assert_allclose(model.transform(sparse.csr_array(X)), model.transform(X), atol=1e-10)
+
+
+def test_no_entries_at_all():
+    model = PCA(2).fit(sparse.csc_array((9, 4)))
+    assert model.report_.rank == 0
+    assert_array_equal(model.transform(sparse.csr_array((3, 4))), 0)
+
+
+@pytest.mark.parametrize("kind", ["csr", "csc"])
+@pytest.mark.parametrize(
+    ("field", "change", "words"),
+    [
+        ("indices", lambda a: np.r_[a[:-1], 10**6].astype(a.dtype), "1000000.*outside its shape"),
+        ("indices", lambda a: np.r_[-1, a[1:]].astype(a.dtype), "-1.*outside its shape"),
+        ("indices", lambda a: a[:5], "5 indices"),
+        ("indices", lambda a: a + 0.5, "float64"),
+        ("data", lambda a: a[:5], "5 values"),
+        ("data", lambda a: a * np.nan, "NaN at row"),
+        ("data", lambda a: a * 1j, "Complex"),
+        ("indptr", lambda a: a[:-1], "indptr has"),
+        ("indptr", lambda a: a + 1, "starts at 1"),
+        ("indptr", lambda a: np.r_[0, 10**6, a[2:]], "decreases at position 2"),
+    ],
+)
+def test_broken_arrays(kind, field, change, words):
+    X = getattr(sparse, f"{kind}_array")(counts(40, 20, 0.3))
+    model = PCA(2).fit(X)
+    setattr(X, field, change(getattr(X, field)))
+    for method in (model.fit, model.transform):
+        with pytest.raises((ValueError, TypeError), match=words):
+            method(X)
