@@ -1,9 +1,9 @@
-cmake_minimum_required(VERSION 3.24...4.0)
+cmake_minimum_required(VERSION 3.25...4.0)
 project(eigenpca VERSION 0.1.0 LANGUAGES CXX)
 
 option(EIGENPCA_PYTHON "Build the Python extension" ${SKBUILD})
 option(EIGENPCA_AVX512 "Compile the AVX-512 kernels on x86-64" ON)
-option(EIGENPCA_TESTS "Build the C++ tests, examples and benchmark" OFF)
+option(EIGENPCA_TESTS "Build the C++ tests and benchmarks" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release)
@@ -39,4 +39,5 @@ endif()
 if(EIGENPCA_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
+  add_subdirectory(bench EXCLUDE_FROM_ALL)
 endif()

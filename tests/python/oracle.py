@@ -1,6 +1,7 @@
 """Test data, and the reference that results are held to: a float64 SVD of data centred twice."""
 
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXACT_SOLVERS = ["auto", "covariance_eigh", "gram", "full", "lanczos", "jacobi"]
 
 
@@ -79,6 +81,10 @@ def assert_same_model(a, b, tolerance=1e-9):
         a.noise_variance_, b.noise_variance_, rtol=100 * tolerance, atol=1e-13 * top
     )
     assert a.n_samples_ == b.n_samples_
+
+
+def code_blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
 def run_python(code, *, check=True, cwd=None, **env):

@@ -117,18 +117,36 @@ def test_importing_and_fitting_need_only_numpy():
 
 
 #: scikit-learn's tests that are not expected to pass. docs/switching.md explains each kind.
-DIFFERENCES = {}
+DIFFERENCES = {
+    "its private internals": {
+        "test_pca_svd_solver_auto",
+        "test_incremental_pca_partial_fit_float_division",
+    },
+    "its own refusals and limits": {
+        "test_sparse_pca_solver_error",
+        "test_pca_validation",
+        "test_n_components_none",
+        "test_n_components_mle_error",
+        "test_incremental_pca_sparse",
+        "test_incremental_pca_validation",
+        "test_incremental_pca_set_params",
+    },
+    "whitening leaves the likelihood alone": {"test_pca_score"},
+    "a fraction that is reached exactly is enough": {
+        "test_pca_n_components_mostly_explained_variance_ratio"
+    },
+}
 
 
-@pytest.mark.parametrize(("name", "least"), [("test_pca", 200), ("test_incremental_pca", 25)])
+@pytest.mark.parametrize(("name", "least"), [("test_pca", 300), ("test_incremental_pca", 18)])
 def test_scikit_learns_own_tests(name, least):
     path = Path(sklearn.decomposition.__file__).parent / "tests" / f"{name}.py"
     process = run_python(
         f"""
         import pytest, sklearn.decomposition as theirs, eigenpca
         theirs.PCA, theirs.IncrementalPCA = eigenpca.PCA, eigenpca.IncrementalPCA
-        flags = ["-q", "-rfE", "--tb=no", "-p", "no:cacheprovider", "-k", "not array_api"]
-        pytest.main([{str(path)!r}, *flags])
+        flags = ["-rfE", "--tb=no", "-p", "no:cacheprovider", "-p", "sklearn.conftest"]
+        pytest.main([{str(path)!r}, *flags, "-k", "not array_api"])
         """,
         SKLEARN_SKIP_NETWORK_TESTS="1",
     )

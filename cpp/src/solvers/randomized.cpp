@@ -7,7 +7,7 @@
 namespace eigenpca::detail {
 
 Effort randomized_effort(Index order, Index count, const Options& options) {
-  const int automatic = 10 * count < order ? 7 : 4;
+  const int automatic = 10 * count < order ? 7 : 5;
   const Index width = std::min(order, count + options.n_oversamples);
   // One pass finds a range and the last one projects on it; a block that spans everything is done.
   return {width, width == order

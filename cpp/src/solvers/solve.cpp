@@ -25,17 +25,19 @@ class MatrixOperator final : public Operator {
   const Matrix& matrix_;
 };
 
-/// A caller who names Lanczos gets it wherever it costs next to nothing.
-double patience(const Options& options, double seconds) {
-  return options.svd_solver == Solver::lanczos ? seconds + 0.01 : seconds;
+/// A caller who names Lanczos gets it, to full precision, wherever that costs next to nothing.
+LanczosLimits limits_for(const Options& options, double seconds, bool single, double strictness) {
+  if (options.svd_solver != Solver::lanczos) return {seconds, single, strictness};
+  return seconds < 0.01 && !single ? LanczosLimits{0.1, false, 1e-6}
+                                   : LanczosLimits{seconds, single, strictness};
 }
 
 std::optional<Spectrum> iterate_on_data(Centered& data, const Request& request,
                                         const Options& options) {
   const Shape& shape = data.shape();
-  const double seconds =
-      patience(options, cross_route_seconds(shape, 2 * matrix_eigen_seconds(shape.size, request)));
-  std::optional<Spectrum> s = lanczos(data, request, {seconds, shape.single});
+  const double seconds = cross_route_seconds(shape, 2 * matrix_eigen_seconds(shape.size, request));
+  std::optional<Spectrum> s =
+      lanczos(data, request, limits_for(options, seconds, shape.single, 0.25));
   if (!s) return s;
   s->residual += product_error(1, 1, 1, shape.size, shape.single);
   const Index count = s->count(request);
@@ -107,7 +109,7 @@ Spectrum solve_matrix(Matrix& cross, const Request& request, const Options& opti
     // solver's.
     const double strictness = request.bound.residual < 1e-6 ? 1e-2 : 1e-3;
     if (auto s = lanczos(MatrixOperator(cross), request,
-                         {patience(options, seconds), false, strictness})) {
+                         limits_for(options, seconds, false, strictness))) {
       if (solver != Solver::lanczos) s->solver = Solver::covariance_eigh;
       return std::move(*s);
     }

@@ -1,0 +1,34 @@
+"""Runs clang-tidy on the library and the bindings: python .ci/tidy.py BUILD_DIRECTORY"""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+SOURCES = Path(__file__).resolve().parents[1] / "cpp"
+
+
+def main(build: Path) -> int:
+    # The kernels are listed once for each instruction set; one of them is enough.
+    entries = json.loads((build / "compile_commands.json").read_text())
+    commands = {e["file"]: e for e in reversed(entries) if SOURCES in Path(e["file"]).parents}
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
+        Path(folder, "compile_commands.json").write_text(json.dumps(list(commands.values())))
+        # Clang cannot read GCC's omp.h and does not know all of its warning flags.
+        flags = ["-fno-openmp", "-Wno-unknown-warning-option"]
+        tidy = ["clang-tidy", "--quiet", "-p", folder, *(f"--extra-arg={flag}" for flag in flags)]
+        runs = pool.map(
+            lambda file: subprocess.run([*tidy, file], capture_output=True, text=True), commands
+        )
+        failures = [run.stdout + run.stderr for run in runs if run.returncode]
+    print(*failures, f"clang-tidy: {len(commands)} files, {len(failures)} with findings", sep="\n")
+    return int(bool(failures) or not commands)
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))

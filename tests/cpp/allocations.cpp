@@ -1,0 +1,39 @@
+// A program of its own, linked with --wrap=malloc: transform into a buffer allocates nothing.
+#include <atomic>
+
+#include "data.hpp"
+
+namespace {
+std::atomic<int> allocations{0};
+}
+
+extern "C" void* __real_malloc(std::size_t size);
+extern "C" void* __wrap_malloc(std::size_t size) {
+  ++allocations;
+  return __real_malloc(size);
+}
+void* operator new(std::size_t size) { return std::malloc(size); }
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
+
+template <class Matrix>
+void check_no_allocation() {
+  for (const auto& [d, k] : {std::pair{3, 2}, {40, 8}, {300, 150}}) {
+    const Matrix x = data::normal(500, d).template cast<typename Matrix::Scalar>();
+    eigenpca::PCA model(data::keeping(k));
+    const Matrix expected = model.fit_transform(x);
+    Matrix scores(500, k);
+    for (const int rows : {1, 5, 500}) {
+      const int before = allocations;
+      CHECK(before > 0);
+      model.transform(x.topRows(rows), scores.topRows(rows));
+      CHECK(allocations == before);
+      CHECK(scores.topRows(rows).isApprox(expected.topRows(rows)));
+    }
+  }
+}
+
+TEST(transform_into_a_buffer_allocates_nothing) {
+  check_no_allocation<Eigen::MatrixXd>();
+  check_no_allocation<Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>();
+}
