@@ -62,7 +62,7 @@ def counts(n: int, d: int, density: float) -> Any:
 
 
 def singular_values(X: Array) -> Array:
-    """The reference, in float64. Squaring is accurate enough while they span under three decades."""
+    """The reference, in float64. Squaring is accurate enough over three decades."""
     Z = X - X.mean(0, dtype=np.float64)
     Z -= Z.mean(0)
     values = np.linalg.eigvalsh(Z.T @ Z if len(Z) >= Z.shape[1] else Z @ Z.T)[::-1]

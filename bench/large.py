@@ -127,5 +127,6 @@ def memory_map() -> None:
         seconds, found = child.submit(_fit_map, file.name).result()
     error = cases.share_of_bound(found, 10 * cases.singular_values(block), "f8")
     print(
-        f"\nA map of 1,000,000 × 1,000 float64 under a data limit of 1 GiB: {duration(seconds)}, error / bound {error:.0e}."
+        f"\nA map of 1,000,000 × 1,000 float64 under a data limit of 1 GiB: "
+        f"{duration(seconds)}, error / bound {error:.0e}."
     )

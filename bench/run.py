@@ -30,7 +30,8 @@ def describe_machine() -> None:
     for pool in threadpoolctl.threadpool_info():
         if pool["user_api"] == "blas":
             print(
-                f"\npeers' BLAS: {pool['internal_api']} {pool['version']}, kernel {pool.get('architecture')}, {pool['num_threads']} threads",
+                f"\npeers' BLAS: {pool['internal_api']} {pool['version']}, "
+                f"kernel {pool.get('architecture')}, {pool['num_threads']} threads",
                 end="",
             )
     print()

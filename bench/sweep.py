@@ -80,5 +80,6 @@ def run(count: int = 120, seed: int = 0) -> None:
 
     print_table(["over 1.3x", "auto", "best", "ratio"], misses())
     print(
-        f"\nauto is within 1.3x of the best on {np.mean(np.array(ratios) <= 1.3):.0%} of {count} problems; the worst is {max(ratios):.2f}x."
+        f"\nauto is within 1.3x of the best on {np.mean(np.array(ratios) <= 1.3):.0%} "
+        f"of {count} problems; the worst is {max(ratios):.2f}x."
     )

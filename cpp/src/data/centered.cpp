@@ -41,13 +41,13 @@ Matrix Centered::multiply(const MatrixRef& v, bool back, Matrix* gram) const {
     for_tiles(lines, step, [&](Range piece) {
       const Mat<T> tile = reader.read(side_, piece);
       const Mat<T> y = mat(middle).middle_rows(0, piece.size);
-      k.multiply(y, tile, mat(right), 1, false);
+      k.multiply(y, tile, mat(right), Update::set);
       if (!back) {
         products.middleRows(piece.begin, piece.size) =
             middle.topRows(piece.size).template cast<double>();
         return;
       }
-      k.multiply(mat(running), tile.t(), y, 1, true);
+      k.multiply(mat(running), tile.t(), y, Update::add);
       if (gram != nullptr) k.cross(mat(running_gram), y);
       if (++tiles % 16 == 0 || piece.end() == lines.end()) {
         k.flush(mat(running), mat(sums[part]));

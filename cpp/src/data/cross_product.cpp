@@ -62,7 +62,7 @@ struct Pass {
         k.cross(target.block(cols.begin, cols.begin, cols.size, cols.size), own);
         if (below > 0) {
           k.multiply(target.block(cols.end(), cols.begin, below, cols.size),
-                     tile.middle_cols(cols.end(), below).t(), own, 1, true);
+                     tile.middle_cols(cols.end(), below).t(), own, Update::add);
         }
         if (!flush) return;
         for_pieces(cols, 32, [&](Range some) {

@@ -27,17 +27,17 @@ void normalize(Eigen::Ref<Matrix>& v, Random& random) {
 
 }  // namespace
 
-void multiply(Mat<double> c, Mat<double> a, Mat<double> b, double alpha, bool add) {
-  if (c.cols > c.rows) return multiply(c.t(), b.t(), a.t(), alpha, add);
+void multiply(Mat<double> c, Mat<double> a, Mat<double> b, Update update) {
+  if (c.cols > c.rows) return multiply(c.t(), b.t(), a.t(), update);
   share_rows(c.rows, 2 * real(c.rows) * real(c.cols) * real(a.cols), [&](Range rows) {
     kernels().f64.multiply(c.middle_rows(rows.begin, rows.size),
-                           a.middle_rows(rows.begin, rows.size), b, alpha, add);
+                           a.middle_rows(rows.begin, rows.size), b, update);
   });
 }
 
 Matrix product(Mat<double> a, Mat<double> b) {
   Matrix c(a.rows, b.cols);
-  multiply(mat(c), a, b, 1, false);
+  multiply(mat(c), a, b, Update::set);
   return c;
 }
 
@@ -52,7 +52,7 @@ void mirror(Matrix& a) {
 
 Matrix project_out(Eigen::Ref<Matrix> v, const MatrixRef& basis) {
   Matrix coefficients = product(mat(basis).t(), mat(v));
-  multiply(mat(v), mat(basis), mat(coefficients), -1, true);
+  multiply(mat(v), mat(basis), mat(coefficients), Update::subtract);
   return coefficients;
 }
 

@@ -14,8 +14,8 @@ Mat<typename Derived::Scalar> mat(const Eigen::DenseBase<Derived>& m) {
           m.derived().outerStride(), Derived::IsRowMajor != 0};
 }
 
-/// c = alpha * a * b, or c += alpha * a * b if `add`.
-void multiply(Mat<double> c, Mat<double> a, Mat<double> b, double alpha, bool add);
+/// c = a * b, c += a * b or c -= a * b.
+void multiply(Mat<double> c, Mat<double> a, Mat<double> b, Update update);
 
 /// a * b
 Matrix product(Mat<double> a, Mat<double> b);

@@ -66,6 +66,8 @@ struct Csr {
   bool single;
 };
 
+enum class Update : std::uint8_t { set, add, subtract };
+
 /// Data with at most this many columns gets column-major tiles and fixed-size code.
 constexpr Index narrow_width = 8;
 
@@ -84,8 +86,8 @@ struct TileKernels {
   void (*summarize)(Mat<T> tile, const T* roots, Totals totals);
   /// sum += part and part = 0, for two column-major matrices.
   void (*flush)(Mat<T> part, Mat<double> sum);
-  /// c = alpha * a * b, or c += alpha * a * b if `add`.
-  void (*multiply)(Mat<T> c, Mat<T> a, Mat<T> b, T alpha, bool add);
+  /// c = a * b, c += a * b or c -= a * b.
+  void (*multiply)(Mat<T> c, Mat<T> a, Mat<T> b, Update update);
   /// The lower triangle of the column-major c gains a' * a. The upper one is scratch space.
   void (*cross)(Mat<T> c, Mat<T> a);
   /// out = (`count` rows of x) * in, for panels.

@@ -60,7 +60,8 @@ void Model::measure_rows(RowMeasure measure, const DataView& x, OutputView out,
   }
   for_model_rows(*this, source, [&](Range rows, Mat<double> z, Mat<double> y) {
     // The residual is formed, not found by subtracting squares, which would cancel.
-    if (across.size() > 0) kernels().f64.multiply(z, y, components_of<double>(*this), -1, true);
+    if (across.size() > 0)
+      kernels().f64.multiply(z, y, components_of<double>(*this), Update::subtract);
     Vector sums(rows.size);
     for (Index i = 0; i < rows.size; ++i) {
       sums[i] = (Array::Map(y.data + i * y.stride, k) * along).square().sum() +
@@ -89,7 +90,7 @@ std::vector<double> Model::covariance(bool inverse, const Options& options) cons
   const Matrix stretched = axes * ((spread.along * unit).square() - noise).matrix().asDiagonal();
   std::vector<double> result(d * d);
   auto matrix = Matrix::Map(result.data(), d, d);
-  multiply(mat(matrix), mat(stretched), mat(axes).t(), 1, false);
+  multiply(mat(matrix), mat(stretched), mat(axes).t(), Update::set);
   matrix.diagonal().array() += noise;
   for (Index j = 0; j < d; ++j) {
     for (Index i = j; i < d; ++i)

@@ -41,7 +41,7 @@ class Imputer {
     const bool by_gaps = part.cols() <= part.rows();
     const Mat<double> tall = by_gaps ? mat(part) : mat(part).t();
     Matrix system = Matrix::Identity(tall.cols, tall.cols);
-    multiply(mat(system), tall.t(), tall, -1, true);
+    multiply(mat(system), tall.t(), tall, Update::subtract);
     if (by_gaps) scores = product(mat(part).t(), mat(scores));
     if (!kernels().cholesky(mat(system))) return;
     system.triangularView<Eigen::Lower>().solveInPlace(scores);
@@ -96,7 +96,7 @@ void for_model_rows(const Model& model, const Source& source,
                 const Mat<double> y = outputs.shaped(rows.size, k, true);
                 source.read(rows, {0, d}, model.projection->frame64.affine(), z);
                 for (Index i = 0; imputer && i < rows.size; ++i) imputer->fill(&z(i, 0));
-                kernels().f64.multiply(y, z, components_of<double>(model).t(), 1, false);
+                kernels().f64.multiply(y, z, components_of<double>(model).t(), Update::set);
                 if (k == 0 || !starts_finite(y))
                   check_values(source, rows, model.missing != Missing::error);
                 use(rows, z, y);

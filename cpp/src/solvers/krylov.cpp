@@ -58,7 +58,7 @@ Matrix Krylov::vectors(const MatrixRef& coordinates) const {
   Matrix result(op_.size(), locked_ + coordinates.cols());
   result.leftCols(locked_) = basis_.leftCols(locked_);
   multiply(mat(result.rightCols(coordinates.cols())), mat(basis_.middleCols(locked_, size_)),
-           mat(coordinates), 1, false);
+           mat(coordinates), Update::set);
   return result;
 }
 

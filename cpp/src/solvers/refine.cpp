@@ -39,13 +39,13 @@ void refine_tail(const Centered& data, Spectrum& s, Index head) {
   // A little of the head has leaked into the tail's vectors, and it would pass for variance there.
   const Matrix coupling = product(mat(leading).t(), mat(image));
   const Matrix leak = s.values.head(head).cwiseInverse().asDiagonal() * coupling;
-  multiply(mat(gram), mat(coupling).t(), mat(leak), -1, true);
-  multiply(mat(tail), mat(leading), mat(leak), -1, true);
-  multiply(mat(leading), mat(s.vectors.rightCols(size)), mat(leak).t(), 1, true);
+  multiply(mat(gram), mat(coupling).t(), mat(leak), Update::subtract);
+  multiply(mat(tail), mat(leading), mat(leak), Update::subtract);
+  multiply(mat(leading), mat(s.vectors.rightCols(size)), mat(leak).t(), Update::add);
 
   const Spectrum small = graded_eigenpairs(gram, norms, s.values[0]);
   s.values.tail(size) = small.values;
-  multiply(mat(s.vectors.rightCols(size)), mat(tail), mat(small.vectors), 1, false);
+  multiply(mat(s.vectors.rightCols(size)), mat(tail), mat(small.vectors), Update::set);
   if (leak.squaredNorm() > 64 * epsilon) orthonormalize(s.vectors);
   sort_descending(s);
 }

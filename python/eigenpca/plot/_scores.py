@@ -31,7 +31,8 @@ def scores(
     """
     if len(components) != 2 or not all(0 <= i < model.n_components_ for i in components):
         raise ValueError(
-            f"components={components} must name two of the model's {model.n_components_} components, counted from 0."
+            f"components={components} must name two of the model's {model.n_components_} "
+            "components, counted from 0."
         )
     points = np.asarray(model._map("transform", X))[:, list(components)]
     values = None if color is None else np.asarray(color)

@@ -15,12 +15,18 @@ void with_layout(Mat<T> m, const Use& use) {
 }
 
 template <class T>
-void multiply(Mat<T> c, Mat<T> a, Mat<T> b, T alpha, bool add) {
-  if (c.row_major) return multiply(c.t(), b.t(), a.t(), alpha, add);
+void multiply(Mat<T> c, Mat<T> a, Mat<T> b, Update update) {
+  if (c.row_major) return multiply(c.t(), b.t(), a.t(), update);
   auto out = stored(c);
-  if (!add) out.setZero();
+  if (update == Update::set) out.setZero();
   with_layout(a, [&](const auto& left) {
-    with_layout(b, [&](const auto& right) { out.noalias() += alpha * left * right; });
+    with_layout(b, [&](const auto& right) {
+      if (update == Update::subtract) {
+        out.noalias() -= left * right;
+      } else {
+        out.noalias() += left * right;
+      }
+    });
   });
 }
 
