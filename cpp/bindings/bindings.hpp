@@ -6,5 +6,6 @@
 namespace eigenpca::python {
 
 void bind_config(pybind11::module_& module);
+void bind_geometry(pybind11::module_& module);
 
 }  // namespace eigenpca::python

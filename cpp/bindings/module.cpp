@@ -3,4 +3,5 @@
 PYBIND11_MODULE(_core, module) {
   module.doc() = "The compiled part of eigenpca. Private: use the eigenpca package.";
   eigenpca::python::bind_config(module);
+  eigenpca::python::bind_geometry(module);
 }

@@ -94,6 +94,18 @@ struct TileKernels {
   void (*scatter)(Csr x, Index count, const T* in, T* out);
 };
 
+/// Points to pick neighbours from. Every array has room for `padding` more entries, and there x is
+/// infinite. `keys` and `found` are written.
+struct Shortlist {
+  static constexpr Index padding = 64;
+  const double* x;
+  const double* y;
+  const double* z;
+  Index count;
+  float* keys;  ///< Each point's squared distance, over the squared reach.
+  std::int32_t* found;
+};
+
 /// Given the largest eigenvalues, descending: how many vectors are wanted, or -1 for more values.
 using Wanted = FunctionRef<Index(const double* values, Index known)>;
 
@@ -116,6 +128,15 @@ struct Kernels {
   bool (*cholesky)(Mat<double> a);
   /// b = b * inverse(L').
   void (*divide)(Mat<double> b, Mat<double> lower);
+  /// Solves `count` positive semi-definite 3 x 3 matrices, each a column of a 16-row table. Rows 0
+  /// to 5 hold xx, yy, zz, yz, xz and xy. The eigenvalues come back in rows 0 to 2, descending and
+  /// in their first order if equal, and their vectors in rows 6 to 14.
+  void (*eigh3)(double* table, Index count, Index stride);
+  /// Lists the k points nearest to `query`, and perhaps a few more, and returns how many; or
+  /// returns 0 if k do not lie within the squared distance `reach`. If k is 0 it lists all that do,
+  /// and perhaps a few more. `guess` is positive and carries the size of a neighbourhood between
+  /// calls.
+  Index (*nearest)(const Shortlist& list, const double* query, double reach, Index k, float& guess);
 };
 
 }  // namespace eigenpca::detail

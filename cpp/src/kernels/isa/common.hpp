@@ -41,6 +41,8 @@ template <int Most, class Use>
   use(std::integral_constant<int, Most>());
 }
 
+void install_eigh3(Kernels& table);
+void install_nearest(Kernels& table);
 void install_load(Kernels& table);
 void install_summaries(Kernels& table);
 void install_products(Kernels& table);

@@ -14,6 +14,8 @@ Kernels make_kernels() {
   install_eigh(table);
   install_svd(table);
 #endif
+  install_eigh3(table);
+  install_nearest(table);
   install_load(table);
   install_summaries(table);
   install_products(table);

@@ -1,0 +1,142 @@
+#include "geometry/cloud.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "base/errors.hpp"
+#include "base/memory.hpp"
+#include "base/random.hpp"
+#include "data/frame.hpp"
+#include "data/source.hpp"
+
+namespace eigenpca::detail {
+namespace {
+
+void check_shape(const DenseView& points, const char* name, bool any_width) {
+  const Index n = points.rows;
+  const Index d = points.cols;
+  if (any_width ? d > 0 && n > d : d == 2 || d == 3) return;
+  const bool transposed = any_width ? n > 0 && d > n : (n == 2 || n == 3) && d > 0;
+  refuse(name, " has shape (", n, ", ", d, "), but it must have ",
+         any_width ? "more rows than columns" : "shape (n, 2) or (n, 3)", ", with one point a row.",
+         transposed ? " If each column is a point, transpose it." : "");
+}
+
+void skip_gaps(Cloud& cloud, const char* name) {
+  Rows complete;
+  for (Index i = 0; i < cloud.size(); ++i) {
+    bool gap = false;
+    for (Index j = 0; j < cloud.dims; ++j) {
+      const double value = cloud.x(i, j);
+      if (std::isinf(value)) {
+        refuse(name, " holds ", value > 0 ? "" : "-", "infinity at row ", i, ", column ", j,
+               ". Remove that point, or set it to NaN to skip it.");
+      }
+      gap = gap || std::isnan(value);
+    }
+    if (!gap) complete.push_back(i);
+  }
+  cloud.x = cloud.subset(complete).x;
+  cloud.rows = std::move(complete);
+}
+
+}  // namespace
+
+Cloud Cloud::subset(const Rows& points) const {
+  const auto count = static_cast<Index>(points.size());
+  Cloud part{Matrix(count, x.cols()), dims, origin, unit, count, {}};
+  for (Index j = 0; j < x.cols(); ++j) {
+    for (Index i = 0; i < count; ++i) part.x(i, j) = x(points[i], j);
+  }
+  return part;
+}
+
+void Cloud::rescale() {
+  auto values = Array::Map(x.data(), size() * dims);
+  const double largest = values.abs().maxCoeff();
+  const double factor = largest > 0 ? unit_for(largest) : 1;
+  values *= factor;
+  unit *= factor;
+}
+
+void Cloud::centre() {
+  // A median of a few points: no outlier drags it away, and a constant column becomes exactly 0.
+  constexpr Index most = 7;
+  const Index count = std::min(most, size());
+  for (Index j = 0; j < dims; ++j) {
+    double few[most];
+    for (Index i = 0; i < count; ++i) few[i] = x((2 * i + 1) * size() / (2 * count), j);
+    std::nth_element(few, few + count / 2, few + count);
+    origin[j] = few[count / 2];
+    x.col(j).array() = x.col(j).array() * 0.5 - origin[j] * 0.5;  // halves cannot overflow
+  }
+  unit = 0.5;
+  rescale();
+}
+
+Cloud read_cloud(const DenseView& points, const char* name, Index least, bool any_width) {
+  check_shape(points, name, any_width);
+  const Index n = points.rows;
+  const Index d = points.cols;
+  const Index width = std::max<Index>(d, 3);
+  // The copy, a tree or a rotated copy, and the largest result.
+  if (n > 1'000'000) require_memory(real(n) * real(2 * width + 14), "the points and the result");
+  Cloud cloud{Matrix(n, width), d, Vector::Zero(width), 1, n, {}};
+  if (n > 0) {
+    const Source source(DataView{points});
+    const TypedFrame<double> as_it_is(Frame::identity(d));
+    for_tiles({0, n}, 1 << 16, [&](Range rows) {
+      source.read<double>(rows, {0, d}, as_it_is.affine(),
+                          {cloud.x.data() + rows.begin, rows.size, d, n, false});
+    });
+    cloud.x.rightCols(width - d).setZero();
+    if (!std::isfinite(Array::Map(cloud.x.data(), n * d).sum())) skip_gaps(cloud, name);
+  }
+  if (any_width) least = std::max(least, d + 1);
+  if (cloud.size() < least) {
+    refuse(name, " has ", cloud.size(), " point(s)", cloud.size() < n ? " without NaN" : "",
+           ", but at least ", least, " are needed.");
+  }
+  return cloud;
+}
+
+Vec3 read_vector(const std::vector<double>& values, Index dims, const char* name) {
+  if (static_cast<Index>(values.size()) != dims) {
+    refuse(name, " has ", values.size(), " coordinate(s), but the points have ", dims, ".");
+  }
+  Vec3 vector = Vec3::Zero();
+  for (Index j = 0; j < dims; ++j) {
+    if (!std::isfinite(values[j])) refuse(name, " holds ", values[j], ", but it must be finite.");
+    vector[j] = values[j];
+  }
+  return vector;
+}
+
+Rows sample_rows(Index total, Index count) {
+  count = std::min(count, total);
+  Rows rows(total);
+  std::iota(rows.begin(), rows.end(), 0);
+  Random random;
+  for (Index i = 0; i < count; ++i) std::swap(rows[i], rows[i + random.below(total - i)]);
+  rows.resize(count);
+  return rows;
+}
+
+Rows rows_within(const Array& values, double limit) {
+  Rows rows(values.size());
+  Index count = 0;
+  for (Index i = 0; i < values.size(); ++i) {
+    rows[count] = i;
+    count += static_cast<Index>(values[i] <= limit);
+  }
+  rows.resize(count);
+  return rows;
+}
+
+std::vector<std::uint8_t> mask_of(const Cloud& cloud, const Rows& points) {
+  std::vector<std::uint8_t> mask(cloud.total);
+  for (const Index i : points) mask[cloud.row(i)] = 1;
+  return mask;
+}
+
+}  // namespace eigenpca::detail

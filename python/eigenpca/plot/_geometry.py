@@ -1,0 +1,106 @@
+"""Plots of point clouds. 3-D points get 3-D axes; on 2-D axes they are seen from above."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._arrays import Array
+from ..geometry import PrincipalAxes
+from ..geometry._inputs import as_count, as_points
+from ._canvas import canvas
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def axes(points: ArrayLike, result: PrincipalAxes, *, ax: Axes | None = None) -> Axes:
+    """Draw points with their outliers, the main axis at its min-max span, and the 3σ ellipse.
+
+    Parameters
+    ----------
+    points : (n, 2) or (n, 3) array
+    result : PrincipalAxes
+        What `principal_axes` returned for those points.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    if not isinstance(result, PrincipalAxes):
+        raise TypeError(f"result is a {type(result).__name__}. Pass what principal_axes returned.")
+    cloud = _cloud(points, (len(result.inliers), len(result.mean)), "result")
+    ax = _stage(ax, cloud)
+    outliers = ~result.inliers & ~np.isnan(result.residuals)
+    _draw(ax, cloud[result.inliers], ".", markersize=3, color="C0", label="points")
+    if outliers.any():
+        _draw(ax, cloud[outliers], "x", markersize=4, color="C3", label="outliers")
+    along = result.projections[result.inliers]
+    ends = result.mean + np.outer([along.min(), along.max()], result.direction)
+    _draw(ax, ends, "-", color="C1", linewidth=2, label="main axis")
+    _draw(ax, result.ellipse(3), "--", color="C2", linewidth=1, label="3σ ellipse")
+    angle = f"{result.angle:.1f}° ± {result.angle_error:.2g}°"
+    heading = "no main direction" if np.isnan(result.angle) else f"{angle} ({result.reliability})"
+    ax.set_title(f"{heading}, span {result.span_minmax:.4g}")
+    ax.legend(loc="upper left" if result.angle < 90 else "upper right")
+    ax.set_aspect("equal", adjustable="datalim")
+    return ax
+
+
+def direction_field(
+    points: ArrayLike, directions: ArrayLike, *, ax: Axes | None = None, max_lines: int = 500
+) -> Axes:
+    """Draw points, and through some of them a short line along the local direction.
+
+    Parameters
+    ----------
+    points, directions : (n, 2) or (n, 3) arrays
+    ax : matplotlib.axes.Axes, optional
+    max_lines : int
+        The most lines to draw.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    field = as_points(directions, "directions")
+    cloud = _cloud(points, field.shape, "directions")
+    if as_count(max_lines, "max_lines") < 1:
+        raise ValueError(f"max_lines is {max_lines}, but it must be at least 1.")
+    ax = _stage(ax, cloud)
+    _draw(ax, cloud, ".", markersize=2, color="0.7")
+    known = np.flatnonzero(np.isfinite(cloud + field).all(axis=1))
+    if known.size > 0:
+        # A regular stride would fall in step with the rows of a grid.
+        shown = np.random.default_rng(0).permutation(known)[:max_lines]
+        half = 0.015 * np.ptp(cloud[known], axis=0).max() * field[shown]
+        strokes = np.stack([cloud[shown] - half, cloud[shown] + half, half * np.nan], axis=1)
+        _draw(ax, strokes.reshape(-1, cloud.shape[1]), "-", color="C0", linewidth=1)
+    ax.set_aspect("equal", adjustable="datalim")
+    return ax
+
+
+def _cloud(points: ArrayLike, shape: tuple[int, ...], other: str) -> Array:
+    cloud = as_points(points).astype(np.float64, copy=False)
+    if cloud.shape[1] not in (2, 3):
+        raise ValueError(f"points has shape {cloud.shape}, but it must be (n, 2) or (n, 3).")
+    if cloud.shape != shape:
+        raise ValueError(f"points has shape {cloud.shape}, but {other} is for shape {shape}.")
+    return cloud
+
+
+def _stage(ax: Axes | None, cloud: Array) -> Axes:
+    ax = canvas(ax, projection="3d" if cloud.shape[1] == 3 else None)
+    ax.set(xlabel="x", ylabel="y", **({"zlabel": "z"} if ax.name == "3d" else {}))
+    return ax
+
+
+def _draw(ax: Axes, points: Array, style: str, **options: Any) -> None:
+    x, y, *height = points.T
+    if ax.name == "3d":
+        ax.plot(x, y, height[0] if height else np.zeros_like(x), style, **options)
+    else:
+        ax.plot(x, y, style, **options)
