@@ -53,8 +53,8 @@ class Mixture {
       refine(parts, 2);
       // Points move between parts after every merge once the parts are few.
       const std::size_t target = parts.size() - std::max<std::size_t>(1, parts.size() / 4);
-      Matrix rises = Matrix::Constant(static_cast<Index>(parts.size()),
-                                      static_cast<Index>(parts.size()), not_a_number);
+      const auto count = static_cast<Index>(parts.size());
+      Matrix rises = Matrix::Constant(count, count, not_a_number);
       while (parts.size() > target) {
         if (score(parts) <= score(best)) best = parts;
         if (parts.size() == 1) {
@@ -93,8 +93,9 @@ class Mixture {
           const double z = at[2 * stride + i] - mean[2];
           const double value = x * (w(0, 0) * x + 2 * w(0, 1) * y + 2 * w(0, 2) * z) +
                                y * (w(1, 1) * y + 2 * w(1, 2) * z) + z * w(2, 2) * z + offset;
-          chosen[i] = value < least[i] ? real(p) : chosen[i];
-          least[i] = value < least[i] ? value : least[i];
+          // Written without a conditional store, so that the loop is vectorised.
+          chosen[i] = std::max(value < least[i] ? real(p) : 0.0, +chosen[i]);
+          least[i] = std::min(value, +least[i]);
         }
       }
       for (Index i = 0; i < count; ++i) labels[b * block + i] = static_cast<Index>(chosen[i]);

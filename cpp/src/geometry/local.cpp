@@ -3,18 +3,11 @@
 
 #include "base/errors.hpp"
 #include "base/parallel.hpp"
+#include "base/sign.hpp"
 #include "geometry/scatter.hpp"
 
 namespace eigenpca::detail {
 namespace {
-
-/// What fix_sign() does, without its branches: they would be mispredicted for every other point.
-Vec3 largest_positive(const Vec3& axis) {
-  const Vec3 size = axis.cwiseAbs();
-  const double large = size.maxCoeff() * (1 - 1e-7);
-  const int past_x = static_cast<int>(size[0] < large);
-  return axis * std::copysign(1.0, axis[past_x + (past_x & static_cast<int>(size[1] < large))]);
-}
 
 /// Writes the normals, the directions and the eigenvalues, which are left in the cloud's units.
 class LocalFitter final : public NeighbourhoodSink {
@@ -29,9 +22,11 @@ class LocalFitter final : public NeighbourhoodSink {
   }
 
   void take(const Neighbourhood& near) override {
-    spectra_.set(
-        count_, weighted_ || near.masses != nullptr ? weighted_covariance(near) : covariance(near));
-    queries_[count_] = {near.query, near.copies};
+    const auto [scatter, divisor] =
+        weighted_ || near.masses != nullptr ? weighted_sums(near) : sums(near);
+    spectra_.set(count_, scatter.covariance(divisor));
+    const double noise = real(near.size + 8) * epsilon * scatter.products().trace() / divisor;
+    queries_[count_] = {near.query, near.copies, noise};
     // The caller's rows may be in any order, so their memory is sent for well ahead of the writes.
     for (plain::Matrix* field : {&out_.normals, &out_.directions, &out_.eigenvalues}) {
       __builtin_prefetch(&field->values[near.query->row * dims_], 1);
@@ -41,22 +36,32 @@ class LocalFitter final : public NeighbourhoodSink {
 
   void flush() {
     spectra_.solve(count_);
-    for (Index i = 0; i < count_; ++i) write(queries_[i].first, queries_[i].second, spectra_[i]);
+    for (Index i = 0; i < count_; ++i) write(queries_[i], spectra_[i]);
     count_ = 0;
   }
 
  private:
-  static Mat3 covariance(const Neighbourhood& near) {
+  struct Sums {
+    Scatter scatter;
+    double divisor;
+  };
+  struct Query {
+    const Point* point;
+    Index copies;
+    double noise;  ///< The variance that rounding in the sums could have made up.
+  };
+
+  static Sums sums(const Neighbourhood& near) {
     const Point query = *near.query;
     Scatter scatter;
     for (Index i = 0; i < near.size; ++i) {
       const double* at = near.candidates[near.found[i]]->at;
       scatter.add(at[0] - query.at[0], at[1] - query.at[1], at[2] - query.at[2]);
     }
-    return scatter.covariance(std::max(real(near.size - 1), 1.0));
+    return {scatter, std::max(real(near.size - 1), 1.0)};
   }
 
-  Mat3 weighted_covariance(const Neighbourhood& near) const {
+  Sums weighted_sums(const Neighbourhood& near) const {
     const double* query = near.query->at;
     const auto point = [&](Index i) -> const Point& { return *near.candidates[near.found[i]]; };
     double width2 = reach_.radius * reach_.radius;
@@ -73,21 +78,22 @@ class LocalFitter final : public NeighbourhoodSink {
     }
     // This is n - 1 if the weights are equal.
     const double divisor = scatter.weight() - squares / scatter.weight();
-    return scatter.covariance(divisor > 0 ? divisor : 1);
+    return {scatter, divisor > 0 ? divisor : 1};
   }
 
-  void write(const Point* query, Index copies, Spectrum3 local) {
-    const Vec3 at(query->at);
+  void write(const Query& query, Spectrum3 local) {
+    const Vec3 at(query.point->at);
     const auto is_real = [&](Index a) {
       const double rounding = epsilon * local.axes.row(a).cwiseAbs().dot(at.cwiseAbs());
-      return local.values[a] > rounding * rounding + 64 * epsilon * local.values[0];
+      return local.values[a] > rounding * rounding + query.noise;
     };
     const Index rank = !is_real(0) ? 0 : !is_real(1) ? 1 : !is_real(2) ? 2 : 3;
     for (Index a = rank; a < 3; ++a) local.values[a] = 0;
     const Vec3 direction = positive(local.axes.row(0));
-    Vec3 normal = largest_positive(local.axes.row(dims_ - 1));
+    Vec3 normal = local.axes.row(dims_ - 1);
+    fix_sign(normal);
     if (viewpoint_) normal *= normal.dot(*viewpoint_ - at / unit_) < 0 ? -1.0 : 1.0;
-    for (const Point* point = query; point < query + copies; ++point) {
+    for (const Point* point = query.point; point < query.point + query.copies; ++point) {
       put(out_.eigenvalues, point->row, local.values);
       if (rank >= 1) put(out_.directions, point->row, direction);
       if (rank >= dims_ - 1) put(out_.normals, point->row, normal);
@@ -101,7 +107,7 @@ class LocalFitter final : public NeighbourhoodSink {
   std::optional<Vec3> viewpoint_;
   plain::LocalPCA& out_;
   Spectra spectra_;
-  std::pair<const Point*, Index> queries_[Spectra::capacity];
+  Query queries_[Spectra::capacity];
   Index count_ = 0;
 };
 

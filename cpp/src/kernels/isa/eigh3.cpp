@@ -1,6 +1,6 @@
 // Many 3 x 3 symmetric eigenproblems at once, by Jacobi rotations. Closed forms lose the smallest
 // eigenvector of nearly collinear points; rotations do not, and vectorise across the matrices.
-#include "kernels/isa/common.hpp"
+#include "kernels/table.hpp"
 
 namespace eigenpca::detail::EIGENPCA_ISA {
 namespace {

@@ -4,7 +4,7 @@
 #include <immintrin.h>
 #endif
 
-#include "kernels/isa/common.hpp"
+#include "kernels/table.hpp"
 
 namespace eigenpca::detail::EIGENPCA_ISA {
 namespace {
