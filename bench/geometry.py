@@ -154,7 +154,7 @@ def _scan(rng: np.random.Generator, lines: int, per_line: int) -> Array:
     time = np.arange(lines * per_line) / per_line
     x, y = 0.3 * time, 150 * np.sin(np.pi * time)
     ground = np.column_stack([x, y, 8 * np.sin(x / 25) * np.cos(y / 40)])
-    return ground + rng.normal(0, 0.03, ground.shape)
+    return rng.normal(ground, 0.03)
 
 
 def _normals_race(name: str, points: Array) -> Race:

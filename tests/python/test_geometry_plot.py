@@ -40,7 +40,8 @@ def test_axes(d):
 def test_direction_field(d):
     points, ax = stage(d)
     field = direction_field(points)
-    assert plot.direction_field(points, field, ax=ax, max_lines=50) is ax
-    start, end, _ = drawn(ax.lines[1]).reshape(50, 3, d).transpose(1, 0, 2)
+    assert plot.direction_field(points, field, ax=ax, cells=10) is ax
+    start, end, _ = drawn(ax.lines[1]).reshape(-1, 3, d).transpose(1, 0, 2)
+    assert 10 <= len(start) <= 50
     rows = np.nanargmin(np.linalg.norm(points[:, None] - (start + end) / 2, axis=2), axis=0)
     assert_allclose((end - start) / np.linalg.norm(end - start, axis=1)[:, None], field[rows])

@@ -7,7 +7,7 @@
 #include "geometry/scatter.hpp"
 #include "geometry/tree.hpp"
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 namespace {
 
 /// The axes of a centred cloud, as a rotation.
@@ -100,11 +100,12 @@ class Aligner {
 };
 
 }  // namespace
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry
 
 eigenpca::plain::Alignment eigenpca::plain::align(const DenseView& source, const DenseView& target,
                                                   const RunOptions& options) {
   using namespace detail;
+  using namespace detail::geometry;
   const Call call(options.n_jobs, &options.progress);
   Cloud from = read_cloud(source, "source", 2);
   Cloud to = read_cloud(target, "target", 2);

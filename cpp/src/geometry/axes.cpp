@@ -8,7 +8,7 @@
 #include "geometry/scatter.hpp"
 #include "geometry/select.hpp"
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 namespace {
 
 constexpr double degrees = 180 / pi;
@@ -99,7 +99,7 @@ void fill_spans(const Cloud& cloud, const Pose& pose, const Matrix& along,
     high[a] = along.col(a).maxCoeff();
     out.extents[a] = (high[a] - low[a]) / cloud.unit;
   }
-  const Index corners = Index{1} << d;
+  const Index corners = d == 2 ? 4 : 8;
   out.box = {corners, d, std::vector<double>(corners * d)};
   for (Index c = 0; c < corners; ++c) {
     const Vec3 offset(c % 4 == 1 || c % 4 == 2 ? high[0] : low[0], c % 4 >= 2 ? high[1] : low[1],
@@ -176,7 +176,7 @@ plain::PrincipalAxes describe(Cloud cloud, const AxesOptions& options) {
   return out;
 }
 
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry
 
 namespace eigenpca {
 
@@ -187,9 +187,9 @@ const char* name_of(Reliability reliability) {
 
 plain::PrincipalAxes plain::principal_axes(const DenseView& points, const AxesOptions& options) {
   const detail::Call call(options.n_jobs, &options.progress);
-  detail::Cloud cloud = detail::read_cloud(points, "points", 2);
-  detail::check_options(options, cloud.dims);
-  return detail::describe(std::move(cloud), options);
+  detail::geometry::Cloud cloud = detail::geometry::read_cloud(points, "points", 2);
+  detail::geometry::check_options(options, cloud.dims);
+  return detail::geometry::describe(std::move(cloud), options);
 }
 
 plain::Matrix plain::ellipse(Index dims, const double* mean, const double* axes,
@@ -202,7 +202,8 @@ plain::Matrix plain::ellipse(Index dims, const double* mean, const double* axes,
   }
   Matrix outline{count, dims, std::vector<double>(count * dims)};
   for (Index i = 0; i < count; ++i) {
-    const double turn = 2 * detail::pi * detail::real(i % (count - 1)) / detail::real(count - 1);
+    const double turn =
+        2 * detail::geometry::pi * detail::real(i % (count - 1)) / detail::real(count - 1);
     const double first = n_sigma * std::sqrt(eigenvalues[0]) * std::cos(turn);
     const double second = n_sigma * std::sqrt(eigenvalues[1]) * std::sin(turn);
     for (Index j = 0; j < dims; ++j) {

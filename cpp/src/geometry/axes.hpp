@@ -3,7 +3,7 @@
 #include "eigenpca/geometry_plain.hpp"
 #include "geometry/cloud.hpp"
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 
 /// Refuses options that do not suit points of that dimension.
 void check_options(const AxesOptions& options, Index dims);
@@ -14,4 +14,4 @@ plain::PrincipalAxes describe(Cloud cloud, const AxesOptions& options);
 /// The points of a centred cloud that a robust method keeps, ascending.
 Rows find_inliers(const Cloud& cloud, Robust method);
 
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry

@@ -12,7 +12,7 @@
 #include "geometry/select.hpp"
 #include "geometry/tree.hpp"
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 namespace {
 
 using Parts = std::vector<Scatter>;
@@ -191,11 +191,12 @@ class Mixture {
 };
 
 }  // namespace
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry
 
 eigenpca::plain::Branches eigenpca::plain::branches(const DenseView& points,
                                                     const RunOptions& options) {
   using namespace detail;
+  using namespace detail::geometry;
   const Call call(options.n_jobs, &options.progress);
   const Cloud cloud = read_cloud(points, "points", 2);
   Cloud centred = cloud;

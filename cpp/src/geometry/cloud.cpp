@@ -9,7 +9,7 @@
 #include "data/frame.hpp"
 #include "data/source.hpp"
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 namespace {
 
 void check_shape(const DenseView& points, const char* name, bool any_width) {
@@ -62,9 +62,9 @@ void Cloud::rescale() {
 void Cloud::centre() {
   // A median of a few points: no outlier drags it away, and a constant column becomes exactly 0.
   constexpr Index most = 7;
-  const Index count = std::min(most, size());
+  const Index count = std::clamp<Index>(size(), 1, most);
   for (Index j = 0; j < dims; ++j) {
-    double few[most];
+    double few[most] = {};
     for (Index i = 0; i < count; ++i) few[i] = x((2 * i + 1) * size() / (2 * count), j);
     std::nth_element(few, few + count / 2, few + count);
     origin[j] = few[count / 2];
@@ -85,7 +85,7 @@ Cloud read_cloud(const DenseView& points, const char* name, Index least, bool an
   if (n > 0) {
     const Source source(DataView{points});
     const TypedFrame<double> as_it_is(Frame::identity(d));
-    for_tiles({0, n}, 1 << 16, [&](Range rows) {
+    for_tiles({0, n}, 65536, [&](Range rows) {
       source.read<double>(rows, {0, d}, as_it_is.affine(),
                           {cloud.x.data() + rows.begin, rows.size, d, n, false});
     });
@@ -139,4 +139,4 @@ std::vector<std::uint8_t> mask_of(const Cloud& cloud, const Rows& points) {
   return mask;
 }
 
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry

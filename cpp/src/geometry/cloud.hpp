@@ -6,7 +6,7 @@
 
 #include "base/numbers.hpp"
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 
 using Vec3 = Eigen::Vector3d;
 using Mat3 = Eigen::Matrix3d;
@@ -61,4 +61,4 @@ Rows rows_within(const Array& values, double limit);
 /// One flag for each of the caller's rows, set for those points.
 std::vector<std::uint8_t> mask_of(const Cloud& cloud, const Rows& points);
 
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry

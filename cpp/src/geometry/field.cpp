@@ -4,7 +4,7 @@
 #include "geometry/scatter.hpp"
 #include "geometry/select.hpp"
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 namespace {
 
 /// Replaces a direction by the median of its neighbours', coordinate by coordinate, once they are
@@ -49,11 +49,12 @@ class Smoother final : public NeighbourhoodSink {
 };
 
 }  // namespace
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry
 
 eigenpca::plain::Matrix eigenpca::plain::direction_field(const DenseView& points, Index k,
                                                          const RunOptions& options) {
   using namespace detail;
+  using namespace detail::geometry;
   const Call call(options.n_jobs, &options.progress);
   const Cloud cloud = read_for_search(points, k);
   const Tree tree(cloud);

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 namespace {
 
 /// Rows are worked on by columns, in blocks that stay in the first-level cache.
@@ -99,4 +99,4 @@ double chi2_quantile(Index degrees, double share) {
   return high;
 }
 
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry

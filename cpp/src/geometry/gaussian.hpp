@@ -3,7 +3,7 @@
 
 #include "geometry/cloud.hpp"
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 
 /// Refitting one to as many rows allocates nothing. It is not thread-safe.
 class Gaussian {
@@ -34,4 +34,4 @@ class Gaussian {
 double chi2_cdf(Index degrees, double x);
 double chi2_quantile(Index degrees, double share);
 
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry

@@ -5,7 +5,7 @@
 #include "base/parallel.hpp"
 #include "geometry/axes.hpp"
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 namespace {
 
 using Labels = plain::Arrays::Labels;
@@ -51,7 +51,8 @@ void allocate(plain::GroupedAxes& out, Index count, const Cloud& cloud) {
     *field = blank(count);
   }
   out.axes = {count, d, d, blank(count * d * d)};
-  out.box = {count, Index{1} << d, d, blank((count * d) << d)};
+  const Index corners = d == 2 ? 4 : 8;
+  out.box = {count, corners, d, blank(count * corners * d)};
   out.reliability.assign(count, Reliability::undefined);
   out.projections = blank(cloud.total);
   out.residuals = blank(cloud.total);
@@ -87,13 +88,14 @@ void describe_group(const Cloud& cloud, const Rows& members, Index group,
 }
 
 }  // namespace
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry
 
 eigenpca::plain::GroupedAxes eigenpca::plain::grouped_axes(const DenseView& points,
                                                            const std::int64_t* labels,
                                                            Index n_labels,
                                                            const AxesOptions& options) {
   using namespace detail;
+  using namespace detail::geometry;
   const Call call(options.n_jobs, &options.progress);
   const Cloud cloud = read_cloud(points, "points", 0);
   if (n_labels != cloud.total) {

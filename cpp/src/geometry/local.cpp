@@ -6,7 +6,7 @@
 #include "base/sign.hpp"
 #include "geometry/scatter.hpp"
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 namespace {
 
 /// Writes the normals, the directions and the eigenvalues, which are left in the cloud's units.
@@ -166,11 +166,12 @@ plain::LocalPCA fit_locally(const Cloud& cloud, const Tree& tree, Reach reach,
   return out;
 }
 
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry
 
 namespace eigenpca::plain {
 
 using namespace detail;
+using namespace detail::geometry;
 
 LocalPCA local_pca(const DenseView& points, Index k, const LocalOptions& options) {
   const Call call(options.n_jobs, &options.progress);

@@ -4,7 +4,7 @@
 #include "eigenpca/geometry_plain.hpp"
 #include "geometry/neighbours.hpp"
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 
 /// Reads points for a neighbour search, and checks k. They are not moved, so distances stay exact.
 Cloud read_for_search(const DenseView& points, std::optional<Index> k);
@@ -26,4 +26,4 @@ inline Vec3 get(const plain::Matrix& matrix, Index row) {
   return {from[0], from[1], matrix.cols == 3 ? from[2] : 0};
 }
 
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry

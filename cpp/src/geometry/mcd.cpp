@@ -7,7 +7,7 @@
 #include "geometry/gaussian.hpp"
 #include "geometry/select.hpp"
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 namespace {
 
 /// The share of normal data that counts as inliers.
@@ -188,10 +188,11 @@ McdFit fit_mcd(const Cloud& cloud) {
   return fit;
 }
 
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry
 
 eigenpca::plain::MCD eigenpca::plain::mcd(const DenseView& points, const RunOptions& options) {
   using namespace detail;
+  using namespace detail::geometry;
   const Call call(options.n_jobs, &options.progress);
   Cloud cloud = read_cloud(points, "points", 2, true);
   cloud.centre();

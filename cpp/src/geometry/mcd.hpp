@@ -2,7 +2,7 @@
 
 #include "geometry/cloud.hpp"
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 
 struct McdFit {
   Rows support;  ///< The (n + d + 1) / 2 points of least covariance determinant.
@@ -13,4 +13,4 @@ struct McdFit {
 /// For a centred cloud with more points than dimensions.
 McdFit fit_mcd(const Cloud& cloud);
 
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry

@@ -5,15 +5,15 @@
 #include "base/parallel.hpp"
 #include "kernels/dispatch.hpp"
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 namespace {
 
 using Node = Tree::Node;
 
 /// The points near a box, laid out for the kernel.
-class Candidates {
+class Vicinity {
  public:
-  explicit Candidates(Index k) : k_(k) {}
+  explicit Vicinity(Index k) : k_(k) {}
 
   /// Gathers all within a squared distance of the box, or returns false if there are over `most`.
   bool gather(const Node& root, const Box& box, double reach2, Index most) {
@@ -190,7 +190,7 @@ class Searcher {
   double radius2_;
   NeighbourhoodSink& sink_;
   decltype(Kernels::nearest) nearest_ = kernels().nearest;
-  Candidates near_;
+  Vicinity near_;
   std::vector<const Point*> waiting_;
   std::vector<Neighbour> ranked_;
   Index copies_ = 1;
@@ -218,4 +218,4 @@ void for_neighbourhoods(const Tree& tree, Reach reach, FunctionRef<void(Search)>
   });
 }
 
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry

@@ -5,7 +5,7 @@
 #include "base/function_ref.hpp"
 #include "geometry/tree.hpp"
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 
 /// It is valid only during the call that it is passed to.
 struct Neighbourhood {
@@ -38,4 +38,4 @@ struct Reach {
 using Search = FunctionRef<void(NeighbourhoodSink&)>;
 void for_neighbourhoods(const Tree& tree, Reach reach, FunctionRef<void(Search)> task);
 
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry

@@ -9,7 +9,7 @@
 #include "geometry/scatter.hpp"
 #include "geometry/select.hpp"
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 namespace {
 
 /// Repeats inliers = choose(their pose, them) until nothing changes.
@@ -123,7 +123,7 @@ Rows find_inliers(const Cloud& cloud, Robust method) {
   return method == Robust::trim ? trim(cloud) : pursue(cloud);
 }
 
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry
 
 eigenpca::Robust eigenpca::parse_robust(const std::string& name) {
   if (name == "trim") return Robust::trim;

@@ -4,7 +4,7 @@
 
 #include "kernels/dispatch.hpp"
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 namespace {
 
 /// Of the rows of `x` about `centre`.
@@ -100,4 +100,4 @@ double rounding_along(const Cloud& cloud, const Pose& pose, const Vec3& axis) {
   return sum;
 }
 
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry

@@ -3,7 +3,7 @@
 
 #include "geometry/cloud.hpp"
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 
 /// Plain sums. They are accurate if the points are given relative to one that lies among them.
 class Scatter {
@@ -104,4 +104,4 @@ inline Vec3 positive(Vec3 axis) {
   return (axis * std::copysign(1.0, first)).array() + 0.0;  // the sum turns -0 into 0
 }
 
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry

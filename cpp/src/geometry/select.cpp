@@ -5,7 +5,7 @@
 
 #include "base/random.hpp"
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 namespace {
 
 /// The value of a small random sample that is expected to lie nearest to that rank.
@@ -30,6 +30,7 @@ double choose_pivot(const double* values, Index n, Index rank, Random& random) {
 // Quickselect whose partition has no branch on the data: std::nth_element mispredicts about one
 // comparison in three, which makes it several times slower.
 Selector::Pair Selector::at_rank(const double* values, Index n, Index rank) {
+  if (n < 1) __builtin_unreachable();
   if (capacity_ < n) {
     memory_.reset(new double[2 * n]);
     capacity_ = n;
@@ -77,4 +78,4 @@ double Selector::quantile(const double* values, Index n, double share) {
   return fraction > 0 ? value + fraction * (next - value) : value;
 }
 
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry

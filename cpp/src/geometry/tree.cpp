@@ -3,7 +3,7 @@
 #include "base/parallel.hpp"
 #include "base/random.hpp"
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 namespace {
 
 using Node = Tree::Node;
@@ -73,7 +73,7 @@ Node* split(Node& node, Arena& arena) {
     std::sort(points, points + node.size, [](auto& a, auto& b) { return a.row < b.row; });
     return nullptr;
   }
-  if (node.size > 1 << 15) checkpoint();
+  if (node.size > 32768) checkpoint();
   const double cut = choose_cut(node, axis);
   // Every point is swapped, whichever side it is on, because a branch could not be predicted.
   Index left = 0;
@@ -199,4 +199,4 @@ double Tree::spacing2(const double* query) const {
   return best;
 }
 
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry

@@ -5,7 +5,7 @@
 
 #include "geometry/cloud.hpp"
 
-namespace eigenpca::detail {
+namespace eigenpca::detail::geometry {
 
 struct Point {
   double at[3];
@@ -88,4 +88,4 @@ class Tree {
   std::vector<const Node*> leaves_;
 };
 
-}  // namespace eigenpca::detail
+}  // namespace eigenpca::detail::geometry

@@ -42,25 +42,23 @@ def axes(points: ArrayLike, result: PrincipalAxes, *, ax: Axes | None = None) ->
     ends = result.mean + np.outer([along.min(), along.max()], result.direction)
     _draw(ax, ends, "-", color="C1", linewidth=2, label="main axis")
     _draw(ax, result.ellipse(3), "--", color="C2", linewidth=1, label="3σ ellipse")
-    angle = f"{result.angle:.1f}° ± {result.angle_error:.2g}°"
-    heading = "no main direction" if np.isnan(result.angle) else f"{angle} ({result.reliability})"
-    ax.set_title(f"{heading}, span {result.span_minmax:.4g}")
+    ax.set_title(f"{_heading(result)}, span {result.span_minmax:.4g}")
     ax.legend(loc="upper left" if result.angle < 90 else "upper right")
     ax.set_aspect("equal", adjustable="datalim")
     return ax
 
 
 def direction_field(
-    points: ArrayLike, directions: ArrayLike, *, ax: Axes | None = None, max_lines: int = 500
+    points: ArrayLike, directions: ArrayLike, *, ax: Axes | None = None, cells: int = 25
 ) -> Axes:
-    """Draw points, and through some of them a short line along the local direction.
+    """Draw points, and in each cell of a grid a short line along one point's direction.
 
     Parameters
     ----------
     points, directions : (n, 2) or (n, 3) arrays
     ax : matplotlib.axes.Axes, optional
-    max_lines : int
-        The most lines to draw.
+    cells : int
+        How many cells span the longest side of the cloud.
 
     Returns
     -------
@@ -68,19 +66,30 @@ def direction_field(
     """
     field = as_points(directions, "directions")
     cloud = _cloud(points, field.shape, "directions")
-    if as_count(max_lines, "max_lines") < 1:
-        raise ValueError(f"max_lines is {max_lines}, but it must be at least 1.")
+    if as_count(cells, "cells") < 1:
+        raise ValueError(f"cells is {cells}, but it must be at least 1.")
     ax = _stage(ax, cloud)
-    _draw(ax, cloud, ".", markersize=2, color="0.7")
+    _draw(ax, cloud, ".", markersize=2, color="0.75")
     known = np.flatnonzero(np.isfinite(cloud + field).all(axis=1))
     if known.size > 0:
-        # A regular stride would fall in step with the rows of a grid.
-        shown = np.random.default_rng(0).permutation(known)[:max_lines]
-        half = 0.015 * np.ptp(cloud[known], axis=0).max() * field[shown]
+        size = (np.ptp(cloud[known], axis=0).max() or 1.0) / cells
+        place = (cloud[known] - cloud[known].min(axis=0)) / size
+        central_first = np.argsort(((place - place.round()) ** 2).sum(axis=1), kind="stable")
+        firsts = np.unique(place.round()[central_first].astype(int), axis=0, return_index=True)[1]
+        shown = known[central_first[firsts]]
+        half = 0.4 * size * field[shown]
         strokes = np.stack([cloud[shown] - half, cloud[shown] + half, half * np.nan], axis=1)
-        _draw(ax, strokes.reshape(-1, cloud.shape[1]), "-", color="C0", linewidth=1)
+        _draw(ax, strokes.reshape(-1, cloud.shape[1]), "-", color="C0", linewidth=1.5)
     ax.set_aspect("equal", adjustable="datalim")
     return ax
+
+
+def _heading(result: PrincipalAxes) -> str:
+    if result.reliability == "undefined":
+        return "no main direction"
+    vector = ", ".join(f"{entry:.2f}" for entry in result.direction)
+    way = f"{result.angle:.1f}°" if len(result.direction) == 2 else f"({vector})"
+    return f"{way} ± {result.angle_error:.2g}°, {result.reliability}"
 
 
 def _cloud(points: ArrayLike, shape: tuple[int, ...], other: str) -> Array:

@@ -21,13 +21,14 @@ constexpr float beyond = __builtin_inff();
 
 /// For each pattern of lanes, the lanes that are set and how many they are.
 struct Patterns {
-  alignas(64) std::int32_t lanes[1 << width][width] = {};
-  std::uint8_t count[1 << width] = {};
+  static constexpr unsigned size = 1U << unsigned{width};
+  alignas(64) std::int32_t lanes[size][width] = {};
+  std::uint8_t count[size] = {};
 
   constexpr Patterns() {
-    for (int bits = 0; bits < 1 << width; ++bits) {
+    for (unsigned bits = 0; bits < size; ++bits) {
       for (int lane = 0; lane < width; ++lane) {
-        if ((bits >> lane & 1) != 0) lanes[bits][count[bits]++] = lane;
+        if ((bits >> static_cast<unsigned>(lane) & 1U) != 0) lanes[bits][count[bits]++] = lane;
       }
     }
   }
@@ -45,7 +46,7 @@ constexpr Patterns patterns;
   return _mm_movemask_ps(reinterpret_cast<__m128>(flags));
 #else
   const Ints bits = flags & Ints{1, 2, 4, 8};
-  return bits[0] | bits[1] | bits[2] | bits[3];
+  return bits[0] + bits[1] + bits[2] + bits[3];
 #endif
 }
 
@@ -99,7 +100,7 @@ void measure(const Shortlist& list, const double* query, double scale) {
   const double qx = query[0];
   const double qy = query[1];
   const double qz = query[2];
-  const Index padded = (list.count + width - 1) & -Index{width};
+  const Index padded = (list.count + width - 1) / width * width;
   for (Index i = 0; i < padded; ++i) {
     const double dx = x[i] - qx;
     const double dy = y[i] - qy;
