@@ -8,6 +8,7 @@
 #include "base/random.hpp"
 #include "data/frame.hpp"
 #include "data/source.hpp"
+#include "geometry/select.hpp"
 
 namespace eigenpca::detail::geometry {
 namespace {
@@ -62,12 +63,12 @@ void Cloud::rescale() {
 void Cloud::centre() {
   // A median of a few points: no outlier drags it away, and a constant column becomes exactly 0.
   constexpr Index most = 7;
-  const Index count = std::clamp<Index>(size(), 1, most);
+  const Index count = std::min(most, size());
+  Selector selector;
   for (Index j = 0; j < dims; ++j) {
     double few[most] = {};
     for (Index i = 0; i < count; ++i) few[i] = x((2 * i + 1) * size() / (2 * count), j);
-    std::nth_element(few, few + count / 2, few + count);
-    origin[j] = few[count / 2];
+    origin[j] = selector.at_rank(few, count, count / 2).value;
     x.col(j).array() = x.col(j).array() * 0.5 - origin[j] * 0.5;  // halves cannot overflow
   }
   unit = 0.5;

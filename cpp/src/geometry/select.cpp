@@ -30,7 +30,6 @@ double choose_pivot(const double* values, Index n, Index rank, Random& random) {
 // Quickselect whose partition has no branch on the data: std::nth_element mispredicts about one
 // comparison in three, which makes it several times slower.
 Selector::Pair Selector::at_rank(const double* values, Index n, Index rank) {
-  if (n < 1) __builtin_unreachable();
   if (capacity_ < n) {
     memory_.reset(new double[2 * n]);
     capacity_ = n;
@@ -42,7 +41,7 @@ Selector::Pair Selector::at_rank(const double* values, Index n, Index rank) {
   while (true) {
     const double pivot = n > 64  ? choose_pivot<9>(values, n, rank, random)
                          : n > 8 ? choose_pivot<3>(values, n, rank, random)
-                                 : values[rank];
+                                 : values[0];
     Index n_below = 0;
     Index n_above = 0;
     // `values` may be either output, but writing never overtakes reading.
