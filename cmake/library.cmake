@@ -6,7 +6,7 @@ target_include_directories(eigenpca_private INTERFACE cpp/include cpp/src)
 target_include_directories(eigenpca_private SYSTEM INTERFACE "${EIGENPCA_EIGEN_DIR}")
 # One alignment on every instruction set also keeps Eigen's sums in the same order on each call.
 target_compile_definitions(eigenpca_private INTERFACE EIGEN_DONT_PARALLELIZE EIGEN_MAX_ALIGN_BYTES=64)
-target_compile_options(eigenpca_private INTERFACE -fno-math-errno -fno-trapping-math -Wall -Wextra
+target_compile_options(eigenpca_private INTERFACE -fno-math-errno -fno-trapping-math -Wall -Wextra -Wno-unknown-pragmas
                        $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized -Wno-psabi>)
 
 file(GLOB sources CONFIGURE_DEPENDS cpp/src/*/*.cpp)

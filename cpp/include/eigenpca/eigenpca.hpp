@@ -2,4 +2,5 @@
 #pragma once
 
 #include "eigenpca/config.hpp"
+#include "eigenpca/geometry.hpp"
 #include "eigenpca/pca.hpp"
