@@ -27,10 +27,11 @@ class Race:
 
 def best_seconds(work: Work, budget: float = 0.3, pause: float = 0.15) -> float:
     """The shortest run among those that fit in the budget."""
-    time.sleep(pause)  # until the last contender's threads stop spinning
     best = float("inf")
-    end = time.perf_counter() + budget
+    end = time.perf_counter() + pause + budget
     while best == float("inf") or time.perf_counter() < end:
+        if best > 0.1:
+            time.sleep(pause)  # until the threads of the last call stop spinning
         start = time.perf_counter()
         work()
         best = min(best, time.perf_counter() - start)

@@ -13,9 +13,14 @@ from eigenpca._arrays import Array, as_numbers
 Values = Array | list[Array] | tuple[str, int, int, Array, Array, Array]
 
 
+def is_plain(X: object) -> bool:
+    """Whether the extension can read ``X`` as it is, among the commonest types."""
+    return type(X) is np.ndarray and X.ndim == 2 and X.dtype.char in "dflB"
+
+
 def read(X: Any) -> tuple[Values, list[str] | None]:
     """The values of ``X``, and its column names if it has any."""
-    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.char in "dflB":
+    if is_plain(X):
         return X, None
     sparse = sys.modules.get("scipy.sparse")
     if sparse and sparse.issparse(X):

@@ -10,7 +10,7 @@ import numpy as np
 from eigenpca import _core
 from eigenpca._arrays import Array
 from eigenpca._fitted import Fitted
-from eigenpca._inputs import is_dask, read, read_weights
+from eigenpca._inputs import is_dask, is_plain, read, read_weights
 from eigenpca._progress import with_bar
 
 Self = TypeVar("Self", bound="Methods")
@@ -74,7 +74,13 @@ class Methods(Fitted):
         sample_weight : array-like of shape (n,), optional
             Counts: a weight of 3 is the same as three copies of the row.
         """
-        return self._learn(_core.Estimator(), "fit", X, sample_weight)
+        state = _core.Estimator()
+        if sample_weight is None and is_plain(X) and not (self.progress or self._numbered):
+            # A small fit takes microseconds, so the usual case goes straight to the extension.
+            state.fit(X, None, None, self.__dict__, None)
+            self._state = state
+            return self
+        return self._learn(state, "fit", X, sample_weight)
 
     def partial_fit(
         self: Self, X: Any, y: object = None, sample_weight: Any = None, *, check_input: bool = True

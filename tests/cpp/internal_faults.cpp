@@ -66,7 +66,7 @@ TEST(an_allocation_fails_inside_a_parallel_region) {
   options.n_jobs = 4;
   PCA model(options);
   const MatrixXd before = model.fit(x.topRows(50)).components();
-  kernels().f64.cross = [](Mat<double>, Mat<double>) {
+  kernels().f64.cross = [](Mat<double>, Mat<double>, eigenpca::detail::Bytes) {
     if (++calls % 7 == 0) throw std::bad_alloc();
   };
   CHECK_THROWS(std::bad_alloc, "", model.fit(x));

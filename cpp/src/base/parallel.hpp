@@ -15,6 +15,8 @@ struct Range {
   Index begin = 0;
   Index size = 0;
   Index end() const { return begin + size; }
+  /// The piece after this one, of a `whole` that is cut into pieces of this size.
+  Range next(Range whole) const { return {end(), std::min(size, whole.end() - end())}; }
 };
 
 /// Part `part` of `total` items split evenly into `parts`.

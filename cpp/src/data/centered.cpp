@@ -12,6 +12,17 @@ Shape shape_of(const Source& source, Side side, bool single) {
           source.sparse() != nullptr ? real(source.sparse()->entries()) : -1, single, transposed};
 }
 
+Centered::Centered(const Source& source, const Frame& frame, Side side, bool single)
+    : source_(source), frame_(frame), side_(side), shape_(shape_of(source, side, single)) {}
+
+// The frame makes the largest variance about 1. Means within a few times its root cost no accuracy
+// that matters, unless small singular values are being refined.
+bool Centered::near_origin() const {
+  return !refining_ && !source_.weighted() && frame_.fill.size() == 0 &&
+         (frame_.shift * frame_.gain).abs().maxCoeff() * std::sqrt(real(source_.rows())) < 8 &&
+         frame_.unit.minCoeff() > 0x1p-30 && frame_.unit.maxCoeff() < 0x1p30;
+}
+
 const SparseProducts& Centered::sparse() const {
   return sparse_ ? *sparse_ : sparse_.emplace(source_, frame_);
 }
@@ -19,41 +30,77 @@ const SparseProducts& Centered::sparse() const {
 /// A * v, or if `back` A' * (A * v), with both products made while a tile is in cache.
 template <class T>
 Matrix Centered::multiply(const MatrixRef& v, bool back, Matrix* gram) const {
-  using Block = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
+  using Block = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+  using Sums = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   const TileKernels<T>& k = tile_kernels<T>();
   const Index width = v.cols();
-  const Block right = v.cast<T>();
-  const TypedFrame<T> frame(frame_);
-  const bool along_lines = source_.prefers_row_major() == (side_ == Side::features);
-  const Index step = std::max<Index>(cached_rows(size()) / 24 * 24, along_lines ? 96 : 192);
+  const bool features = side_ == Side::features;
+  // Data near the origin is multiplied where it lies, as X * diag(gain) + 1 * bias'.
+  const std::optional<Mat<T>> raw =
+      gram == nullptr && near_origin() ? source_.in_place<T>() : std::nullopt;
+  const Vector gain = raw ? Vector(frame_.unit * frame_.gain) : Vector();
+  const Vector bias = raw ? Vector(frame_.bias - frame_.shift * frame_.gain) : Vector();
+  const TypedFrame<T> frame = raw ? TypedFrame<T>() : TypedFrame<T>(frame_);
+  Block right(size(), width);
+  Eigen::RowVectorXd base(raw ? width : 0);
+  if (raw && features) {
+    right = (gain.asDiagonal() * v).cast<T>();
+    base = bias.transpose().lazyProduct(v);
+  } else {
+    right = v.cast<T>();
+    if (raw) base = v.colwise().sum();
+  }
+  const bool along_lines = source_.prefers_row_major() == features;
+  const Index least = width > thin_width ? 192 : along_lines ? 48 : 96;
+  const Index step = std::max<Index>(cached_rows(size()) / 24 * 24, least);
   const int threads = threads_for(shape_.apply_seconds(width));
   Matrix products(back ? 0 : shape_.length, width);
-  std::vector<Matrix> sums(threads);
+  std::vector<Sums> sums(threads);
   std::vector<Matrix> grams(threads);
   for_parts(shape_.length, threads, [&](Index part, Range lines) {
-    TileReader<T> reader(source_, frame);
+    std::optional<TileReader<T>> reader;
+    if (!raw) reader.emplace(source_, frame);
     Block middle(std::min(step, lines.size), width);
     Block running = Block::Zero(back ? size() : 0, width);
     Block running_gram = Block::Zero(gram != nullptr ? width : 0, gram != nullptr ? width : 0);
+    Eigen::RowVectorXd total = Eigen::RowVectorXd::Zero(width);
     sums[part].setZero(running.rows(), width);
     grams[part].setZero(running_gram.rows(), running_gram.cols());
-    Index tiles = 0;
+    Index unflushed = 0;
     for_tiles(lines, step, [&](Range piece) {
-      const Mat<T> tile = reader.read(side_, piece);
-      const Mat<T> y = mat(middle).middle_rows(0, piece.size);
-      k.multiply(y, tile, mat(right), Update::set);
+      const Mat<T> tile = raw ? (features ? *raw : raw->t()).middle_rows(piece.begin, piece.size)
+                              : reader->read(side_, piece);
+      auto y = middle.topRows(piece.size);
+      k.multiply(mat(y), tile, mat(right), Update::set, {});
+      for (Index i = 0; raw && i < piece.size; ++i) {
+        const double times = features ? 1 : gain[piece.begin + i];
+        const double plus = features ? 1 : bias[piece.begin + i];
+        for (Index j = 0; j < width; ++j) {
+          const double value = times * y(i, j) + plus * base[j];
+          total[j] += plus * value;
+          y(i, j) = static_cast<T>(back ? times * value : value);
+        }
+      }
       if (!back) {
-        products.middleRows(piece.begin, piece.size) =
-            middle.topRows(piece.size).template cast<double>();
+        products.middleRows(piece.begin, piece.size) = y.template cast<double>();
         return;
       }
-      k.multiply(mat(running), tile.t(), y, Update::add);
-      if (gram != nullptr) k.cross(mat(running_gram), y);
-      if (++tiles % 16 == 0 || piece.end() == lines.end()) {
-        k.flush(mat(running), mat(sums[part]));
-        k.flush(mat(running_gram), mat(grams[part]));
+      k.multiply(mat(running), tile.t(), mat(y), Update::add,
+                 features && !raw ? source_.bytes_of(piece.next(lines)) : Bytes{});
+      if (gram != nullptr) k.cross(mat(running_gram).t(), mat(y), {});
+      unflushed += piece.size;
+      if (unflushed >= 48 * step || piece.end() == lines.end()) {
+        k.flush(mat(running).t(), mat(sums[part]).t());
+        k.flush(mat(running_gram).t(), mat(grams[part]));
+        unflushed = 0;
       }
     });
+    if (!raw || !back) return;
+    if (features) {
+      sums[part] = gain.asDiagonal() * sums[part] + bias.lazyProduct(total);
+    } else {
+      sums[part].rowwise() += total;
+    }
   });
   if (!back) return products;
   for (int part = 1; part < threads; ++part) {
@@ -61,7 +108,7 @@ Matrix Centered::multiply(const MatrixRef& v, bool back, Matrix* gram) const {
     grams[0] += grams[part];
   }
   if (gram != nullptr) *gram = std::move(grams[0]);
-  return std::move(sums[0]);
+  return sums[0];
 }
 
 Matrix Centered::apply(const MatrixRef& v, Matrix* gram) const {

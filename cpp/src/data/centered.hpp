@@ -16,18 +16,21 @@ Shape shape_of(const Source& source, Side side, bool single);
 class Centered final : public Operator {
  public:
   /// If `single`, products are computed in float and summed in double.
-  Centered(const Source& source, const Frame& frame, Side side, bool single)
-      : source_(source), frame_(frame), side_(side), shape_(shape_of(source, side, single)) {}
+  Centered(const Source& source, const Frame& frame, Side side, bool single);
 
   const Shape& shape() const { return shape_; }
-  void use_double() { shape_.single = false; }
+  /// From now on, products are as accurate as they can be.
+  void start_refining() {
+    shape_.single = false;
+    refining_ = true;
+  }
 
   Index size() const override { return shape_.size; }
   Matrix apply(const MatrixRef& v) const override { return apply(v, nullptr); }
   double seconds(Index width) const override {
     return shape_.apply_seconds(width) / thread_limit();
   }
-  Index least_width() const override { return shape_.least_width(); }
+  Index least_width(Index count) const override { return shape_.least_width(count); }
 
   /// A' * (A * v). `gram`, if given, gets the lower triangle of (A * v)' * (A * v), whose error is
   /// relative to its own entries, however small they are.
@@ -40,6 +43,7 @@ class Centered final : public Operator {
   Matrix triangle() const;
 
  private:
+  bool near_origin() const;
   const SparseProducts& sparse() const;
   template <class T>
   Matrix multiply(const MatrixRef& v, bool back, Matrix* gram) const;
@@ -48,6 +52,7 @@ class Centered final : public Operator {
   const Frame& frame_;
   Side side_;
   Shape shape_;
+  bool refining_ = false;
   mutable std::optional<SparseProducts> sparse_;
 };
 

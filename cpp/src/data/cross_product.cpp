@@ -52,6 +52,8 @@ struct Pass {
         if (sums != nullptr)
           k.summarize(share, readers[part].roots(), sums->from(cols.begin, false));
       });
+      const Bytes ahead =
+          side == Side::features && strips == 1 ? source.bytes_of(piece.next(lines)) : Bytes{};
       const bool flush = single && (++tiles % flush_every == 0 || piece.end() == lines.end());
       parallel_for(strips, threads, [&](Index s) {
         const Range cols = strip(strips, s);
@@ -59,10 +61,10 @@ struct Pass {
         if (strips > threads) checkpoint();
         const Index below = size - cols.end();
         const Mat<T> own = tile.middle_cols(cols.begin, cols.size);
-        k.cross(target.block(cols.begin, cols.begin, cols.size, cols.size), own);
+        k.cross(target.block(cols.begin, cols.begin, cols.size, cols.size), own, ahead);
         if (below > 0) {
           k.multiply(target.block(cols.end(), cols.begin, below, cols.size),
-                     tile.middle_cols(cols.end(), below).t(), own, Update::add);
+                     tile.middle_cols(cols.end(), below).t(), own, Update::add, {});
         }
         if (!flush) return;
         for_pieces(cols, 32, [&](Range some) {
@@ -83,7 +85,7 @@ Matrix accumulate(const Pass<T>& pass, Index length, ColumnSums* sums) {
   const int threads =
       threads_for(flop_seconds(values * real(size), single) + read_seconds(values, single));
   // A triangle for each thread needs no waiting, but large ones leave the cache and fill memory.
-  const bool shared = real(size) * real(size) * threads > 1.5e6 || length < Index{32} * threads;
+  const bool shared = real(size) * real(size) * threads > 2.2e6 || length < Index{32} * threads;
   const int parts = shared ? 1 : threads;
   std::vector<Matrix> results(parts);
   std::vector<ColumnSums> other_sums(sums != nullptr ? parts - 1 : 0,
@@ -107,7 +109,8 @@ Matrix cross_product(const Source& source, const Frame& frame, Side side, Precis
   const Index size = features ? source.cols() : source.rows();
   const Index length = features ? source.rows() : source.cols();
   require_square(size);
-  const Index depth = size <= narrow_width ? 512 : 256;
+  const bool thin = size <= thin_cross_width && source.prefers_row_major() == features;
+  const Index depth = size <= narrow_width ? 512 : thin ? 128 : 256;
   if (precision == Precision::full) {
     return accumulate(
         Pass<double>{source, TypedFrame<double>(frame), nullptr, side, size, depth, 1}, length,
@@ -127,9 +130,10 @@ Matrix cross_product(const Source& source, const Frame& frame, Side side, Precis
     dithered.gain *= dither;
     dithered.bias *= dither;
   }
-  Matrix result = accumulate(Pass<float>{source, TypedFrame<float>(dithered),
-                                         features ? nullptr : dither.data(), side, size, 256, 16},
-                             length, sums);
+  Matrix result =
+      accumulate(Pass<float>{source, TypedFrame<float>(dithered),
+                             features ? nullptr : dither.data(), side, size, depth, 4096 / depth},
+                 length, sums);
   const Array inverse = dither.inverse();
   for (Index j = 0; j < size; ++j)
     result.col(j).tail(size - j).array() *= inverse.tail(size - j) * inverse[j];

@@ -16,8 +16,8 @@ class Operator {
   virtual Matrix apply(const MatrixRef& v) const = 0;
   /// The rough time of apply() for `width` vectors, on all threads.
   virtual double seconds(Index width) const = 0;
-  /// The fewest vectors that make good use of one apply().
-  virtual Index least_width() const = 0;
+  /// The fewest vectors that make good use of one apply(), if `count` eigenvectors are wanted.
+  virtual Index least_width(Index count) const = 0;
 };
 
 }  // namespace eigenpca::detail

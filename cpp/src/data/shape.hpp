@@ -18,7 +18,8 @@ struct Shape {
   bool sparse() const { return entries >= 0; }
   double values() const { return real(length) * real(size); }
 
-  Index least_width() const { return single && sparse() ? 16 : 8; }
+  /// The fewest vectors that make good use of a pass, if `count` eigenvectors are wanted.
+  Index least_width(Index count) const { return count >= 32 || (single && sparse()) ? 16 : 8; }
 
   /// A' * (A * v) for `width` vectors.
   double apply_seconds(Index width) const {
@@ -27,14 +28,15 @@ struct Shape {
       return panels *
              (2.4e-9 * entries + (transposed ? 60e-9 : 15e-9) * real(length) + 60e-9 * real(size));
     }
-    // Packing the operands costs as much as a few more vectors.
-    return read_seconds(values(), single) + flop_seconds(4 * values() * (real(width) + 4), single);
+    // Part of the reading overlaps the arithmetic.
+    return 0.6 * read_seconds(values(), single) +
+           flop_seconds(4 * values() * real(std::max<Index>(width, 8)), single);
   }
 
   /// A'A by tiles, and by pairs of non-zeros.
   double tiled_cross_seconds() const {
     return read_seconds(values() * (sparse() ? 2 : 1), single) +
-           flop_seconds(values() * (real(size) + 32), single);
+           flop_seconds(values() * (real(size) + 16), single);
   }
   double sparse_cross_seconds() const {
     if (transposed) return apply_seconds(size);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -51,6 +52,30 @@ class Source {
   /// tile = affine(those rows and columns), with no weights. Dense data allocates nothing.
   template <class T>
   void read(Range rows, Range cols, Affine<T> affine, Mat<T> tile) const;
+
+  /// The caller's own memory, if it is a plain matrix of T.
+  template <class T>
+  std::optional<Mat<T>> in_place() const {
+    constexpr Index size = sizeof(T);
+    const bool by_rows = view_.col_stride == size;
+    const Index stride = by_rows ? view_.row_stride : view_.col_stride;
+    if (view_.data == nullptr || view_.swapped || step_ != 1 ||
+        type() != (size == 4 ? Type::float32 : Type::float64) ||
+        (!by_rows && view_.row_stride != size) || stride <= 0 || stride % size != 0 ||
+        reinterpret_cast<std::uintptr_t>(view_.data) % size != 0) {
+      return std::nullopt;
+    }
+    return Mat<T>{static_cast<T*>(const_cast<void*>(view_.data)), rows(), cols(), stride / size,
+                  by_rows};
+  }
+  /// Where some rows lie, if they lie together.
+  Bytes bytes_of(Range rows) const {
+    if (view_.data == nullptr || view_.col_stride <= 0 ||
+        view_.row_stride != cols() * view_.col_stride)
+      return {};
+    return {static_cast<const char*>(view_.data) + rows.begin * view_.row_stride,
+            rows.size * view_.row_stride};
+  }
 
   const std::vector<std::string>* names() const { return names_; }
 

@@ -31,7 +31,7 @@ void multiply(Mat<double> c, Mat<double> a, Mat<double> b, Update update) {
   if (c.cols > c.rows) return multiply(c.t(), b.t(), a.t(), update);
   share_rows(c.rows, 2 * real(c.rows) * real(c.cols) * real(a.cols), [&](Range rows) {
     kernels().f64.multiply(c.middle_rows(rows.begin, rows.size),
-                           a.middle_rows(rows.begin, rows.size), b, update);
+                           a.middle_rows(rows.begin, rows.size), b, update, {});
   });
 }
 

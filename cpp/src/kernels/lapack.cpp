@@ -47,9 +47,9 @@ namespace detail {
 
 const char* lapack_name() { return source; }
 
-bool lapack_suits(Index order) {
+bool lapack_suits(Index order, Index least) {
   // Beyond the upper limit, the size of the workspace overflows a 32-bit integer.
-  return provider != nullptr && order >= 300 && order <= 20000 && threads_unrestricted();
+  return provider != nullptr && order >= least && order <= 20000 && threads_unrestricted();
 }
 
 bool lapack_eigh(Mat<double> a, double* values) {

@@ -8,9 +8,9 @@ namespace eigenpca::detail {
 /// Where the routines come from, or null.
 const char* lapack_name();
 
-/// Whether a decomposition of this order should go to LAPACK. It brings a thread pool of its own,
-/// so a call that was given fewer threads stays away from it.
-bool lapack_suits(Index order);
+/// Whether a decomposition of this order, `least` or more, should go to LAPACK. It brings a thread
+/// pool of its own, so a call that was given fewer threads stays away from it.
+bool lapack_suits(Index order, Index least = 500);
 
 /// As Kernels::eigh.
 bool lapack_eigh(Mat<double> a, double* values);

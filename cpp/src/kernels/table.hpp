@@ -66,10 +66,21 @@ struct Csr {
   bool single;
 };
 
+/// Memory that will be read soon. It may be empty.
+struct Bytes {
+  const char* data = nullptr;
+  Index size = 0;
+};
+
 enum class Update : std::uint8_t { set, add, subtract };
 
 /// Data with at most this many columns gets column-major tiles and fixed-size code.
 constexpr Index narrow_width = 8;
+
+/// Up to these sizes, fixed-size blocks beat Eigen's general product: the short side of a product,
+/// and the columns of a row-major tile that is multiplied by itself.
+constexpr Index thin_width = 128;
+constexpr Index thin_cross_width = 320;
 
 /// Sparse products work on row-major panels whose rows fill one cache line.
 template <class T>
@@ -87,9 +98,9 @@ struct TileKernels {
   /// sum += part and part = 0, for two column-major matrices.
   void (*flush)(Mat<T> part, Mat<double> sum);
   /// c = a * b, c += a * b or c -= a * b.
-  void (*multiply)(Mat<T> c, Mat<T> a, Mat<T> b, Update update);
+  void (*multiply)(Mat<T> c, Mat<T> a, Mat<T> b, Update update, Bytes ahead);
   /// The lower triangle of the column-major c gains a' * a. The upper one is scratch space.
-  void (*cross)(Mat<T> c, Mat<T> a);
+  void (*cross)(Mat<T> c, Mat<T> a, Bytes ahead);
   /// out = (`count` rows of x) * in, for panels.
   void (*gather)(Csr x, Index count, const T* in, T* out);
   /// out += (`count` rows of x)' * in, for panels.
@@ -118,6 +129,7 @@ struct Kernels {
   /// Replaces symmetric `a` (its lower triangle is read) by its eigenvectors; values ascend.
   bool (*eigh)(Mat<double> a, double* values);
   /// Finds `known` leading eigenvalues, descending, and puts `count` vectors first in `a`.
+  /// They are orthogonal only to about 1e-9.
   bool (*eigh_leading)(Mat<double> a, double* values, Wanted wanted, Index& known, Index& count);
   /// Rotates away the entries of full symmetric `a` in column p, below the diagonal, that exceed
   /// `negligible`, and applies the rotations to `vectors`. Returns how many there were.

@@ -61,7 +61,7 @@ void Model::measure_rows(RowMeasure measure, const DataView& x, OutputView out,
   for_model_rows(*this, source, [&](Range rows, Mat<double> z, Mat<double> y) {
     // The residual is formed, not found by subtracting squares, which would cancel.
     if (across.size() > 0)
-      kernels().f64.multiply(z, y, components_of<double>(*this), Update::subtract);
+      kernels().f64.multiply(z, y, components_of<double>(*this), Update::subtract, {});
     Vector sums(rows.size);
     for (Index i = 0; i < rows.size; ++i) {
       sums[i] = (Array::Map(y.data + i * y.stride, k) * along).square().sum() +

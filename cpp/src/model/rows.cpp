@@ -96,7 +96,7 @@ void for_model_rows(const Model& model, const Source& source,
                 const Mat<double> y = outputs.shaped(rows.size, k, true);
                 source.read(rows, {0, d}, model.projection->frame64.affine(), z);
                 for (Index i = 0; imputer && i < rows.size; ++i) imputer->fill(&z(i, 0));
-                kernels().f64.multiply(y, z, components_of<double>(model).t(), Update::set);
+                kernels().f64.multiply(y, z, components_of<double>(model).t(), Update::set, {});
                 if (k == 0 || !starts_finite(y))
                   check_values(source, rows, model.missing != Missing::error);
                 use(rows, z, y);

@@ -20,7 +20,7 @@ class RemoteOperator final : public Operator {
   RemoteOperator(Index size, const Estimator::Product& product) : size_(size), product_(product) {}
   Index size() const override { return size_; }
   double seconds(Index /*width*/) const override { return 10; }
-  Index least_width() const override { return 32; }
+  Index least_width(Index /*count*/) const override { return 32; }
   Matrix apply(const MatrixRef& v) const override {
     Matrix out(size_, v.cols());
     product_(Matrix(v).data(), v.cols(), out.data());

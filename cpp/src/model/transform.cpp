@@ -36,7 +36,7 @@ struct Mapping {
           if (cols.begin == 0 || inner.size < weights.rows) source.read(rows, inner, affine, z);
           tile_kernels<T>().multiply(y, z,
                                      weights.block(inner.begin, cols.begin, inner.size, cols.size),
-                                     inner.begin > 0 ? Update::add : Update::set);
+                                     inner.begin > 0 ? Update::add : Update::set, {});
         });
         if (cols.begin == 0 && !starts_finite(y)) check_values(source, rows, allow_nan);
         store(y, factor + cols.begin, offset != nullptr ? offset + cols.begin : nullptr, out,

@@ -28,7 +28,7 @@ Plan choose(Shape shape, const Request& request, const Options& options) {
     plan.on_data = means + passes * shape.apply_seconds(width) / threads <
                    cross_route_seconds(shape, passes * matrix_apply_seconds(shape.size, width));
   } else if (solver == Solver::automatic || solver == Solver::lanczos) {
-    const Index width = lanczos_width(request.expected, shape.least_width());
+    const Index width = lanczos_width(request.expected, shape.least_width(request.expected));
     const double on_data =
         means + lanczos_seconds(shape.size, request, width, shape.apply_seconds(width) / threads);
     plan.on_data = std::isfinite(on_data) &&

@@ -15,14 +15,14 @@ double shared(double seconds) { return seconds / threads_for(seconds); }
 
 double full_eigen_seconds(Index order) {
   const double p = real(order);
-  return lapack_suits(order) ? p * p * (60e-9 + 0.06e-9 * p) : p * p * (45e-9 + 0.45e-9 * p);
+  return lapack_suits(order) ? p * p * (50e-9 + 0.075e-9 * p) : p * p * (25e-9 + 0.32e-9 * p);
 }
 
 double subset_eigen_seconds(Index order, Index values, Index vectors) {
   const double p = real(order);
   const double k = real(vectors);
-  const double reduce = p * p * (6e-9 + (p < 1500 ? 0.085e-9 : 0.15e-9) * p);
-  return 2e-6 + reduce + p * (25e-9 * real(values + 12) + k * (45e-9 + 0.15e-9 * k + 0.1e-9 * p));
+  const double reduce = p * p * (8e-9 + (p < 2000 ? 0.055e-9 : 0.09e-9) * p);
+  return 2e-6 + reduce + p * (20e-9 * real(values + 12) + k * (35e-9 + 0.05e-9 * k + 0.1e-9 * p));
 }
 
 double direct_eigen_seconds(Index order, const Request& request) {
@@ -33,7 +33,7 @@ double direct_eigen_seconds(Index order, const Request& request) {
 
 double matrix_apply_seconds(Index order, Index width) {
   return shared(
-      flop_seconds(2 * real(order) * real(order) * (real(width) + (order < 1500 ? 6 : 12))));
+      flop_seconds(2 * real(order) * real(order) * (real(width) + (order < 1500 ? 2 : 6))));
 }
 
 Index lanczos_width(Index count, Index least) {
@@ -42,7 +42,7 @@ Index lanczos_width(Index count, Index least) {
 
 double orthogonalize_seconds(Index order, Index basis, Index width) {
   return 15e-6 +
-         shared(flop_seconds(4 * real(order) * real(basis + 12 * width) * (real(width) + 6)));
+         shared(flop_seconds(4 * real(order) * real(basis + 12 * width) * (real(width) + 3)));
 }
 
 double lanczos_seconds(Index order, const Request& request, Index width, double apply_seconds) {

@@ -21,7 +21,7 @@ bool decompose(const MatrixRef& a, Decomposition lapack, Decomposition eigen, Sp
     s.values.resize(a.rows());
     return decomposition(mat(s.vectors), s.values.data()) && is_finite(s);
   };
-  return (lapack_suits(a.rows()) && attempt(lapack)) || attempt(eigen);
+  return (lapack_suits(a.rows(), 250) && attempt(lapack)) || attempt(eigen);
 }
 
 }  // namespace
@@ -34,16 +34,20 @@ Spectrum all_eigenpairs(const MatrixRef& a) {
   return s;
 }
 
-Spectrum leading_eigenpairs(const MatrixRef& a, const Request& request) {
+Spectrum leading_eigenpairs(const MatrixRef& a, const Request& request, bool may_use_lapack) {
   const Index order = a.rows();
-  if (order > 2 && direct_eigen_seconds(order, request) < full_eigen_seconds(order)) {
+  if (order > 2 && (direct_eigen_seconds(order, request) < full_eigen_seconds(order) ||
+                    (!may_use_lapack && lapack_suits(order)))) {
     Spectrum s{Vector(order), a};
     Index known = 0;
     Index count = 0;
     if (kernels().eigh_leading(mat(s.vectors), s.values.data(), request.wanted, known, count)) {
       s.values.conservativeResize(known);
       s.vectors.conservativeResize(order, count);
-      if (is_finite(s)) return s;
+      if (is_finite(s)) {
+        orthonormalize(s.vectors);
+        return s;
+      }
     }
   }
   return all_eigenpairs(a);

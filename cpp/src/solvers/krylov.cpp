@@ -47,7 +47,7 @@ void Krylov::extend() {
 }
 
 Spectrum Krylov::ritz(const Request& request) const {
-  return leading_eigenpairs(projection_.topLeftCorner(size_, size_), request);
+  return leading_eigenpairs(projection_.topLeftCorner(size_, size_), request, false);
 }
 
 Vector Krylov::residuals(const Matrix& coordinates) const {

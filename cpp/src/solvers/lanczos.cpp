@@ -119,26 +119,22 @@ std::optional<Spectrum> search(const Operator& op, const Request& request, Lancz
   Krylov krylov(op, known.vectors, width);
   Index guess = std::max<Index>(request.expected - known.values.size(), 1);
   double spent = 0;
-  double unchecked = 0;
-  for (int step = 1; step <= 20000; ++step) {
+  const auto look_seconds = [&](Index size) {
+    return subset_eigen_seconds(size, std::min(size, guess + width), std::min(size, guess + width));
+  };
+  for (int step = 1, next_look = 3; step <= 20000; ++step) {
     krylov.extend();
     const Index size = krylov.size();
     const double step_seconds = op.seconds(width) + orthogonalize_seconds(order, size, width);
-    const double check_seconds =
-        subset_eigen_seconds(size, std::min(size, guess + width), std::min(size, guess + width));
     spent += step_seconds;
-    unchecked += step_seconds;
-    // Look when that is cheap beside the steps since the last look, or when the end may be near.
-    const bool due =
-        size >= 2 * guess + 6 * width ? unchecked >= check_seconds : unchecked >= 8 * check_seconds;
-    if (!krylov.complete() && (step < 3 || !due)) continue;
-    spent += check_seconds;
-    unchecked = 0;
+    if (!krylov.complete() && step < next_look) continue;
+    spent += look_seconds(size);
 
     const Inspection seen(krylov, request, known, width, guess);
     if (krylov.complete()) return seen.result(krylov);
     guess = seen.count >= 0 ? std::max<Index>(seen.count, 1) : std::max(guess, size / 2);
-    double steps_left = std::max(0.0, real(2 * guess - size) / real(width));
+    double steps_left =
+        std::max(0.0, real(2 * guess - size) / real(width) + (seen.has_all_wanted() ? 0 : 6));
     double shortfall = 1e-2 / request.bound.residual;
     if (seen.has_all_wanted()) {
       shortfall = seen.shortfall(limits, order);
@@ -151,8 +147,12 @@ std::optional<Spectrum> search(const Operator& op, const Request& request, Lancz
     if (steps_left * step_seconds + (seen.count < 0 ? 2 : 0.3) * spent > limits.seconds)
       return std::nullopt;
     checkpoint(step / (step + steps_left));
-    // When few steps are left, the next look comes after just that many.
-    unchecked = std::max(check_seconds - steps_left * step_seconds, -2 * check_seconds);
+    // If a look costs many steps, it is better to overshoot than to look again.
+    const double price =
+        look_seconds(size + std::lround(std::min(steps_left, 2.0 * step)) * width) / step_seconds;
+    next_look = step + 1 +
+                static_cast<int>(std::min(
+                    {steps_left * 1.2 + price / 5, 4 * price, limits.seconds / step_seconds / 2}));
     if (seen.has_all_wanted() && size >= seen.capacity()) {
       krylov.restart(seen.ritz, std::min(seen.ritz.vectors.cols(), seen.count * 3 / 2 + 2 * width));
     }
@@ -167,7 +167,7 @@ std::optional<Spectrum> search(const Operator& op, const Request& request, Lancz
 std::optional<Spectrum> lanczos(const Operator& op, const Request& request, LanczosLimits limits,
                                 const Spectrum& known) {
   const Index count = request.expected - known.values.size();
-  return search(op, request, limits, known, lanczos_width(count, op.least_width()));
+  return search(op, request, limits, known, lanczos_width(count, op.least_width(count)));
 }
 
 }  // namespace eigenpca::detail

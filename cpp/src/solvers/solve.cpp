@@ -19,7 +19,7 @@ class MatrixOperator final : public Operator {
   Index size() const override { return matrix_.rows(); }
   Matrix apply(const MatrixRef& v) const override { return product(mat(matrix_).t(), mat(v)); }
   double seconds(Index width) const override { return matrix_apply_seconds(size(), width); }
-  Index least_width() const override { return 8; }
+  Index least_width(Index /*count*/) const override { return 8; }
 
  private:
   const Matrix& matrix_;
@@ -44,7 +44,7 @@ std::optional<Spectrum> iterate_on_data(Centered& data, const Request& request,
   const Index head = certain_from_products(*s, 0, count, shape, request.bound);
   if (head == count) return s;
   begin_stage("refining");
-  data.use_double();
+  data.start_refining();
   return refine_leading(data, std::move(*s), head, request, 2 * seconds);
 }
 
@@ -60,7 +60,7 @@ Spectrum solve_cross(Centered& data, Matrix& cross, Request& request, const Opti
   if (head == count) return s;
 
   begin_stage("refining");
-  data.use_double();
+  data.start_refining();
   const bool has_all = s.vectors.cols() == summed.size;
   const double by_tail =
       refine_tail_seconds(summed, head) + (has_all ? 0 : full_eigen_seconds(summed.size));

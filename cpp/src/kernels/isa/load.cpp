@@ -70,11 +70,18 @@ void load_narrow(const char* __restrict in, Index rows, const Affine<T> f, T* __
   }
 }
 
+/// Short runs that lie far apart end before the CPU notices them, so a later one is asked for now.
+inline void ask_ahead(const char* run, Index bytes, Index stride) {
+  if (bytes < 256 || bytes > 4096 || stride <= bytes) return;
+  for (Index b = 0; b < bytes; b += 64) __builtin_prefetch(run + 2 * stride + b, 0, 2);
+}
+
 template <bool Fill, class S, class T>
 void load_block(const DenseView& x, Affine<T> f, Mat<T> tile) {
   const char* in = static_cast<const char*>(x.data);
   if (tile.row_major) {
     for (Index i = 0; i < x.rows; ++i) {
+      if (i + 2 < x.rows) ask_ahead(in + i * x.row_stride, x.cols * x.col_stride, x.row_stride);
       load_line<Fill, true, S>(in + i * x.row_stride, x.col_stride, x.swapped, x.cols, f,
                                &tile(i, 0));
     }
@@ -90,6 +97,7 @@ void load_block(const DenseView& x, Affine<T> f, Mat<T> tile) {
     }
   }
   for (Index j = 0; j < x.cols; ++j) {
+    if (j + 2 < x.cols) ask_ahead(in + j * x.col_stride, x.rows * x.row_stride, x.col_stride);
     load_line<Fill, false, S>(in + j * x.col_stride, x.row_stride, x.swapped, x.rows, f.from(j),
                               &tile(0, j));
   }

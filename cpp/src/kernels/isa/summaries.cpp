@@ -89,7 +89,7 @@ template <int N, bool Weighted, bool Gaps, class T>
 
 template <bool Weighted, bool Gaps, class T>
 void summarize_as(Mat<T> tile, const T* roots, Totals out) {
-  constexpr int width = (Gaps ? 2 : 4) * lanes<T>;
+  constexpr int width = 2 * lanes<T>;
   if (tile.row_major) return across<width, Weighted, Gaps>(tile, roots, out, 0);
   for (Index j = 0; j < tile.cols; ++j) down<width, Weighted, Gaps>(tile, roots, out, j, 0);
 }

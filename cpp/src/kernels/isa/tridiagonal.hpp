@@ -35,17 +35,12 @@ class Tridiagonal {
   bool find_vectors(const double* values, Eigen::MatrixXd& vectors) {
     Random random;
     Eigen::VectorXd x(n_);
-    Index near = 0;
     Index twin = 0;
     for (Index j = 0; j < vectors.cols(); ++j) {
-      // Rounding leaves vectors at an angle of eps / gap from orthogonal. Within a tighter gap the
-      // iteration itself cannot tell them apart, and must be steered at every step.
-      while (values[near] - values[j] > 1e-3) ++near;
-      while (values[twin] - values[j] > 1e-9) ++twin;
-      const auto project = [&](Index from) {
-        const auto found = vectors.middleCols(from, j - from);
-        if (from < j) x.noalias() -= found * (found.transpose() * x);
-      };
+      // Vectors come out at an angle of eps / gap from orthogonal. The caller mends a small error,
+      // but within a tight gap the iteration cannot tell them apart, and must be steered.
+      while (values[twin] - values[j] > 1e-7) ++twin;
+      const auto twins = vectors.middleCols(twin, j - twin);
       // A shift beside a repeated value amplifies its whole eigenspace evenly.
       const bool repeated = j > 0 && values[j - 1] - values[j] < 4 * eps;
       factor(values[j] + (repeated ? 8 * eps : 0));
@@ -53,8 +48,7 @@ class Tridiagonal {
       for (int step = 0;; ++step) {
         if (step == 6) return false;
         solve(x);
-        project(twin);
-        if (step > 0) project(near);
+        if (twin < j) x.noalias() -= twins * (twins.transpose() * x);
         x *= 1 / x.norm();
         if (step > 0 && residual(x, values[j]) <= 48 * eps) break;
       }

@@ -1,0 +1,148 @@
+// Products with one short side, in fixed-size blocks that stay in registers.
+//
+// Eigen's general product first copies both operands into its own layout. That pays when each value
+// is used hundreds of times, but against a few vectors the copy takes as long as the arithmetic.
+// Here the large operand is read where it lies, in either layout.
+#pragma once
+
+#include "kernels/isa/common.hpp"
+
+namespace eigenpca::detail::EIGENPCA_ISA {
+
+/// Asks for memory a little at each step of a product, so that reading it overlaps the arithmetic.
+/// Larger bursts would be dropped.
+struct Prefetcher {
+  Prefetcher(Bytes ahead, const void* cached, Index steps)
+      : next(reinterpret_cast<std::uintptr_t>(ahead.size > 0 ? ahead.data : cached)),
+        stride(ahead.size / steps < 64 ? (ahead.size + steps - 1) / steps : 64) {}
+  std::uintptr_t next;
+  std::uintptr_t stride;
+};
+
+/// c (+)= a * b for up to Rows rows of c, and Vectors registers' worth of columns. b is row-major,
+/// and its rows can be read to that width even if c is narrower.
+template <int Vectors, int Rows, class T>
+[[gnu::flatten, gnu::noinline]] void thin_block(const Mat<T>& c, const Mat<T>& a, const Mat<T>& b,
+                                                Index first, Update update, Prefetcher& ahead) {
+  constexpr int width = Vectors * lanes<T>;
+  using Line = Lanes<T, width>;
+  const Index count = c.rows - first < Rows ? c.rows - first : Rows;
+  const T* rows[Rows];
+  Line sums[Rows];
+#pragma GCC unroll 8
+  for (int r = 0; r < Rows; ++r) {
+    rows[r] = &a(first + (r < count ? r : 0), 0);
+    sums[r].setZero();
+  }
+  const Index step = a.row_major ? 1 : a.stride;
+  const T* right = b.data;
+  Prefetcher asking = ahead;
+#pragma GCC unroll 2
+  for (Index k = 0, end = a.cols * step; k != end; k += step, right += b.stride) {
+    __builtin_prefetch(reinterpret_cast<const void*>(asking.next), 0,
+                       2);  // NOLINT(performance-no-int-to-ptr)
+    asking.next += asking.stride;
+    const Line line = at<width>(right);
+#pragma GCC unroll 8
+    for (int r = 0; r < Rows; ++r) sums[r] += rows[r][k] * line;
+  }
+  ahead = asking;
+  const T sign = update == Update::subtract ? -1 : 1;
+  if (c.row_major && c.cols == width) {
+#pragma GCC unroll 8
+    for (int r = 0; r < Rows; ++r) {
+      if (r >= count) break;
+      auto out = at<width>(&c(first + r, 0));
+      if (update == Update::set) {
+        out = sums[r];
+      } else {
+        out += sign * sums[r];
+      }
+    }
+    return;
+  }
+  T results[Rows][width];
+#pragma GCC unroll 8
+  for (int r = 0; r < Rows; ++r) at<width>(results[r]) = sign * sums[r];
+  const Index across = c.row_major ? 1 : c.stride;
+  for (Index r = 0; r < count; ++r) {
+    T* out = &c(first + r, 0);
+    for (Index j = 0; j < c.cols; ++j)
+      out[j * across] = results[r][j] + (update == Update::set ? 0 : out[j * across]);
+  }
+}
+
+/// The same for all rows of c, which is at most three registers wide.
+template <class T>
+void thin_panel(const Mat<T>& c, const Mat<T>& a, const Mat<T>& b, Update update,
+                Prefetcher& ahead) {
+  with_constant<3>((c.cols + lanes<T> - 1) / lanes<T>, [&](auto vectors) {
+    // Twelve sums, or eight narrow ones, fill the registers and hide the multiplier's latency.
+    constexpr int rows = vectors() == 1 ? 8 : 12 / vectors();
+    Index i = 0;
+    for (; c.rows - i > 4; i += rows) thin_block<vectors(), rows>(c, a, b, i, update, ahead);
+    if (i < c.rows) thin_block<vectors(), 4>(c, a, b, i, update, ahead);
+  });
+}
+
+/// c (+)= a * b, where b has at most thin_width columns.
+template <class T>
+void thin_multiply(Mat<T> c, Mat<T> a, Mat<T> b, Update update, Bytes next) {
+  constexpr Index lane = lanes<T>;
+  constexpr Index room = 65536 / sizeof(T);
+  alignas(64) T copy[room];
+  const Index padded = (b.cols + lane - 1) / lane * lane;
+  Prefetcher ahead(next, b.data, 1 + c.rows * a.cols * padded / (12 * lane));
+  const bool in_place = b.row_major && b.cols == padded;
+  const Index most = in_place && a.row_major              ? 4 * room / padded
+                     : room / padded < 256 || a.row_major ? room / padded
+                                                          : 256;
+  const Index parts = (a.cols + most - 1) / most;
+  for (Index part = 0, k = 0; part < parts; ++part) {
+    const Index depth = (a.cols - k) / (parts - part);
+    Mat<T> right = b.middle_rows(k, depth);
+    if (!in_place) {
+      const Index across = b.row_major ? 1 : b.stride;
+      for (Index i = 0; i < depth; ++i) {
+        const T* in = &right(i, 0);
+        at<lane>(copy + (i + 1) * padded - lane).setZero();
+        for (Index j = 0; j < b.cols; ++j) copy[i * padded + j] = in[j * across];
+      }
+      right = {copy, depth, b.cols, padded, true};
+    }
+    // A strip of a stays in cache while it meets each panel of b.
+    const Index strip = padded <= 3 * lane ? c.rows : 12;
+    for (Index i = 0; i < c.rows; i += strip) {
+      const Index height = c.rows - i < strip ? c.rows - i : strip;
+      for (Index j = 0; j < c.cols;) {
+        const Index most_cols = (padded - j == 4 * lane ? 2 : 3) * lane;
+        const Index width = c.cols - j < most_cols ? c.cols - j : most_cols;
+        thin_panel(c.block(i, j, height, width), a.block(i, k, height, depth),
+                   right.middle_cols(j, width), update, ahead);
+        j += width;
+      }
+    }
+    k += depth;
+    if (update == Update::set) update = Update::add;
+  }
+}
+
+/// The lower triangle of the column-major c gains a' * a, for a row-major `a` at least a register
+/// wide.
+template <class T>
+void thin_cross(Mat<T> c, Mat<T> a, Bytes next) {
+  constexpr Index lane = lanes<T>;
+  Prefetcher ahead(next, a.data, 1 + a.rows * a.cols * (a.cols + 2 * lane) / (24 * lane));
+  const auto add = [&](Index i, Index height, Index j, Index width) {
+    thin_panel(c.t().block(i, j, height, width), a.t().middle_rows(i, height),
+               a.middle_cols(j, width), Update::add, ahead);
+  };
+  // The ragged panel comes first, where reading past it is harmless.
+  for (Index j = 0, end = (a.cols - 1) % (3 * lane) + 1; j < a.cols; j = end, end += 3 * lane) {
+    const Index full = j + lane < end ? j + lane : end;
+    add(0, full, j, end - j);
+    for (Index i = full; i < end; i += lane) add(i, end - i < lane ? end - i : lane, i, end - i);
+  }
+}
+
+}  // namespace eigenpca::detail::EIGENPCA_ISA
