@@ -42,7 +42,7 @@ def race(name: str, exact: cases.Array, dtype: str, ours: Work, peer: str, their
 def races() -> Iterator[Race]:
     import dask_ml.decomposition
 
-    for n, d, rows in [(200_000, 256, 5000), (20_000, 64, 20), (2000, 10_000, 200)]:
+    for n, d, rows in [(200_000, 256, 5000), (10_000, 64, 20), (2000, 10_000, 200)]:
         X = cases.power_law(n, d)
         feed = partial(stream, batches=np.split(X, n // rows))
         yield race(
@@ -53,21 +53,22 @@ def races() -> Iterator[Race]:
             "scikit-learn",
             partial(feed, decomposition.IncrementalPCA),
         )
-    for n, d, density, k, form in [
-        (50_000, 5000, 0.05, 50, "csr"),
-        (50_000, 5000, 0.05, 50, "csc"),
-        (3000, 30_000, 0.01, 20, "csr"),
-    ]:
-        counts = cases.counts(n, d, density).asformat(form)
-        yield race(
-            f"sparse {form}: {cases.describe(n, d, k, 'f4')}, {counts.nnz / n / d:.1%} full",
-            cases.singular_values(counts.toarray()),
-            "f4",
-            partial(fit, eigenpca.PCA, k, counts),
-            "scikit-learn",
-            partial(fit, decomposition.PCA, k, counts),
-        )
-    for n, d, rows in [(400_000, 128, 25_000), (8000, 5000, 1000)]:
+    for n, d, density, k in [(50_000, 5000, 0.05, 50), (3000, 30_000, 0.01, 20)]:
+        csr = cases.counts(n, d, density)
+        exact = fit(partial(decomposition.PCA, svd_solver="arpack"), k, csr.astype(np.float64))
+        for counts in (csr, csr.tocsc()):
+            name = (
+                f"{counts.format}: {cases.describe(n, d, k, 'f4')}, {counts.nnz / n / d:.1%} full"
+            )
+            yield race(
+                name,
+                exact,
+                "f4",
+                partial(fit, eigenpca.PCA, k, counts),
+                "scikit-learn",
+                partial(fit, decomposition.PCA, k, counts),
+            )
+    for n, d, rows in [(400_000, 128, 25_000), (4000, 3000, 1000)]:
         X = cases.power_law(n, d)
         blocks = da.from_array(X, (rows, -1), name=False).persist()
         yield race(

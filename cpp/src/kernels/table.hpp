@@ -79,7 +79,7 @@ constexpr Index narrow_width = 8;
 
 /// Up to these sizes, fixed-size blocks beat Eigen's general product: the short side of a product,
 /// and the columns of a row-major tile that is multiplied by itself.
-constexpr Index thin_width = 128;
+constexpr Index thin_width = 64;
 constexpr Index thin_cross_width = 320;
 
 /// Sparse products work on row-major panels whose rows fill one cache line.

@@ -27,8 +27,10 @@ Projection::Projection(const Model& model)
   const auto deviations = array_of(model.deviations).head(live);
   whitening.head(live) = (divisor / deviations).min(std::numeric_limits<double>::max());
   const auto moderate = [](const auto& sizes) { return (sizes > 1e-20 && sizes < 1e20).all(); };
-  if (model.single && live > 0 && moderate(f.gain) && moderate(deviations) &&
-      (f.shift.abs() < 1e30).all()) {
+  if (live == 0 || !moderate(f.gain) || !moderate(deviations)) return;
+  near_origin =
+      (f.shift * f.gain).abs().maxCoeff() * divisor < 4 * deviations[0] && model.ridge == 0;
+  if (model.single && (f.shift.abs() < 1e30).all()) {
     frame32 = TypedFrame<float>(f);
     components32.assign(model.components.begin(), model.components.end());
     float_whitens = deviations[live - 1] > 3e-3 * deviations[0];

@@ -21,45 +21,44 @@ struct Mapping {
   const double* offset;
   const OutputView& out;
   bool allow_nan;
+  std::optional<Mat<T>> raw = {};  // if set, it stands in for the source and the affine map
 
   /// Maps `part` in tiles of `height` rows, `depth` input columns and `width` output columns.
   void run(Range part, Index height, Index depth, Index width, T* input, T* output) const {
     const bool by_rows = source.prefers_row_major();
-    const bool out_by_rows =
-        weights.cols > narrow_width && std::abs(out.col_stride) <= std::abs(out.row_stride);
+    const bool out_by_rows = out.cols > 4 || by_rows;
     for_tiles(part, height, [&](Range rows) {
       for_pieces({0, weights.cols}, width, [&](Range cols) {
         const Mat<T> y{output, rows.size, cols.size, out_by_rows ? cols.size : rows.size,
                        out_by_rows};
         for_pieces({0, weights.rows}, depth, [&](Range inner) {
-          const Mat<T> z{input, rows.size, inner.size, by_rows ? inner.size : rows.size, by_rows};
-          if (cols.begin == 0 || inner.size < weights.rows) source.read(rows, inner, affine, z);
-          tile_kernels<T>().multiply(y, z,
-                                     weights.block(inner.begin, cols.begin, inner.size, cols.size),
-                                     inner.begin > 0 ? Update::add : Update::set, {});
+          Mat<T> z{input, rows.size, inner.size, by_rows ? inner.size : rows.size, by_rows};
+          if (raw) {
+            z = raw->block(rows.begin, inner.begin, rows.size, inner.size);
+          } else if (cols.begin == 0 || inner.size < weights.rows) {
+            source.read(rows, inner, affine, z);
+          }
+          tile_kernels<T>().multiply(
+              y, z, weights.block(inner.begin, cols.begin, inner.size, cols.size),
+              inner.begin > 0 ? Update::add : Update::set,
+              inner.size == weights.rows ? source.bytes_of(rows.next(part)) : Bytes{});
         });
         if (cols.begin == 0 && !starts_finite(y)) check_values(source, rows, allow_nan);
-        store(y, factor + cols.begin, offset != nullptr ? offset + cols.begin : nullptr, out,
-              rows.begin, cols.begin);
+        store(y.middle_cols(0, std::min(cols.size, out.cols - cols.begin)), factor + cols.begin,
+              offset != nullptr ? offset + cols.begin : nullptr, out, rows.begin, cols.begin);
       });
     });
   }
 
-  void run(bool may_allocate) const {
+  int threads() const {
     const double values = real(source.rows()) * real(weights.rows);
-    const double seconds = read_seconds(values + 2 * real(source.rows()) * real(weights.cols)) +
-                           flop_seconds(2 * values * real(weights.cols), std::is_same_v<T, float>);
-    for_parts(source.rows(), threads_for(seconds), [&](Index, Range part) {
-      if (may_allocate && part.size > 48) {
-        const Index depth = std::min<Index>(weights.rows, 1024);
-        const Index width = std::min<Index>(weights.cols, 1024);
-        const Index height =
-            std::min(part.size, std::max<Index>(cached_rows(depth + width) / 24 * 24, 120));
-        Values<T> input(height * depth);
-        Values<T> output(height * width);
-        return run(part, height, depth, width, input.data(), output.data());
-      }
-      // Operands this small also keep Eigen's own packing on the stack.
+    return threads_for(read_seconds(values + 2 * real(source.rows()) * real(weights.cols)) +
+                       flop_seconds(2 * values * real(weights.cols), std::is_same_v<T, float>));
+  }
+
+  /// Operands this small also keep the kernels' own copies on the stack.
+  void run_on_stack() const {
+    for_parts(source.rows(), threads(), [&](Index, Range part) {
       constexpr Index cells = Index{96} * 128;
       alignas(64) std::array<T, cells> input;
       alignas(64) std::array<T, cells> output;
@@ -68,6 +67,44 @@ struct Mapping {
       run(part, std::min<Index>(cells / std::max(depth, width), 480), depth, width, input.data(),
           output.data());
     });
+  }
+
+  /// A large batch repays a copy of the weights in the layout that the kernels read fastest. If
+  /// `near_origin`, the affine map can go into that copy, and the data is multiplied where it lies.
+  void run_on_heap(bool near_origin) const {
+    constexpr Index lanes = 32 / sizeof(T);
+    const Index padded = weights.cols <= 4 && !source.prefers_row_major()
+                             ? weights.cols
+                             : (weights.cols + lanes - 1) / lanes * lanes;
+    TileBuffer<T> buffer;
+    Mapping fast = *this;
+    fast.weights = buffer.shaped(weights.rows, padded, true);
+    if (near_origin && affine.fill == nullptr) fast.raw = source.in_place<T>();
+    Array offsets = Array::Zero(weights.cols);
+    for (Index i = 0; i < weights.rows; ++i) {
+      const double gain = fast.raw ? double{affine.unit[i]} * affine.gain[i] : 1;
+      const double bias = affine.bias[i] - double{affine.shift[i]} * affine.gain[i];
+      for (Index j = 0; j < padded; ++j)
+        fast.weights(i, j) = j < weights.cols ? static_cast<T>(gain * weights(i, j)) : 0;
+      for (Index j = 0; fast.raw && j < weights.cols; ++j)
+        offsets[j] += bias * weights(i, j) * factor[j];
+    }
+    if (fast.raw && offset != nullptr) offsets += Array::Map(offset, weights.cols);
+    if (fast.raw) fast.offset = offsets.data();
+    const Index depth = std::min<Index>(weights.rows, 1024);
+    const Index width = std::min<Index>(padded, 1024);
+    const Index least =
+        std::min(width, depth) > thin_width || !source.prefers_row_major() ? 240 : 24;
+    const Index height = std::max(cached_rows(depth + width) / 24 * 24, least);
+    for_parts(source.rows(), threads(), [&](Index, Range part) {
+      Values<T> input(fast.raw ? 0 : height * depth);
+      Values<T> output(height * width);
+      fast.run(part, height, depth, width, input.data(), output.data());
+    });
+  }
+
+  void run(bool may_allocate, bool near_origin) const {
+    may_allocate&& source.rows() > 96 ? run_on_heap(near_origin) : run_on_stack();
   }
 };
 
@@ -114,7 +151,7 @@ void Model::transform(const DataView& x, OutputView scores, const Options& optio
                    nullptr,
                    scores,
                    allow_nan}
-        .run(may_allocate);
+        .run(may_allocate, projection->near_origin);
   } else {
     Mapping<double>{source,
                     projection->frame64.affine(),
@@ -123,7 +160,7 @@ void Model::transform(const DataView& x, OutputView scores, const Options& optio
                     nullptr,
                     scores,
                     allow_nan}
-        .run(may_allocate);
+        .run(may_allocate, projection->near_origin);
   }
 }
 
@@ -147,7 +184,7 @@ void Model::inverse_transform(const DataView& scores, OutputView x, const Option
     const TypedFrame<T> typed(frame);
     Mapping<T>{source, typed.affine(),          components_of<T>(*this), scale.data(), mean.data(),
                x,      missing == Missing::drop}
-        .run(true);
+        .run(true, projection->near_origin);
   });
 }
 

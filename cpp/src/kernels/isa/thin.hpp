@@ -9,12 +9,24 @@
 
 namespace eigenpca::detail::EIGENPCA_ISA {
 
+/// Calls body(0) ... body(Count - 1), each as a constant.
+template <int Count, class Body>
+[[gnu::always_inline]] inline void unrolled(const Body& body) {
+  if constexpr (Count > 1) unrolled<Count - 1>(body);
+  body(std::integral_constant<int, Count - 1>());
+}
+
 /// Asks for memory a little at each step of a product, so that reading it overlaps the arithmetic.
 /// Larger bursts would be dropped.
 struct Prefetcher {
   Prefetcher(Bytes ahead, const void* cached, Index steps)
       : next(reinterpret_cast<std::uintptr_t>(ahead.size > 0 ? ahead.data : cached)),
         stride(ahead.size / steps < 64 ? (ahead.size + steps - 1) / steps : 64) {}
+  [[gnu::always_inline]] void ask() {
+    __builtin_prefetch(reinterpret_cast<const void*>(next), 0,
+                       2);  // NOLINT(performance-no-int-to-ptr)
+    next += stride;
+  }
   std::uintptr_t next;
   std::uintptr_t stride;
 };
@@ -24,51 +36,58 @@ struct Prefetcher {
 template <int Vectors, int Rows, class T>
 [[gnu::flatten, gnu::noinline]] void thin_block(const Mat<T>& c, const Mat<T>& a, const Mat<T>& b,
                                                 Index first, Update update, Prefetcher& ahead) {
-  constexpr int width = Vectors * lanes<T>;
-  using Line = Lanes<T, width>;
+  constexpr int lane = lanes<T>;
+  constexpr int width = Vectors * lane;
   const Index count = c.rows - first < Rows ? c.rows - first : Rows;
-  const T* rows[Rows];
-  Line sums[Rows];
-#pragma GCC unroll 8
-  for (int r = 0; r < Rows; ++r) {
-    rows[r] = &a(first + (r < count ? r : 0), 0);
-    sums[r].setZero();
-  }
+  const Index down = a.row_major ? a.stride : 1;
   const Index step = a.row_major ? 1 : a.stride;
+  T* const corner = &c(first, 0);
+  const Index out_down = c.row_major ? c.stride : 1;
+  const Index out_across = c.row_major ? 1 : c.stride;
+  const T* rows[Rows];
+  // One object for each register, or the compiler keeps them in memory.
+  Lanes<T, lane> sums[Rows][Vectors];
+  unrolled<Rows>([&](auto r) {
+    rows[r] = a.data + (first + (r < count ? r : 0)) * down;
+    __builtin_prefetch(corner + (r < count ? r : 0) * out_down, 1);
+    unrolled<Vectors>([&](auto v) { sums[r][v].setZero(); });
+  });
   const T* right = b.data;
   Prefetcher asking = ahead;
 #pragma GCC unroll 2
   for (Index k = 0, end = a.cols * step; k != end; k += step, right += b.stride) {
-    __builtin_prefetch(reinterpret_cast<const void*>(asking.next), 0,
-                       2);  // NOLINT(performance-no-int-to-ptr)
-    asking.next += asking.stride;
-    const Line line = at<width>(right);
-#pragma GCC unroll 8
-    for (int r = 0; r < Rows; ++r) sums[r] += rows[r][k] * line;
+    asking.ask();
+    Lanes<T, lane> line[Vectors];
+    unrolled<Vectors>([&](auto v) { line[v] = at<lane>(right + v * lane); });
+    unrolled<Rows>([&](auto r) {
+      const T value = rows[r][k];
+      unrolled<Vectors>([&](auto v) { sums[r][v] += value * line[v]; });
+    });
   }
   ahead = asking;
   const T sign = update == Update::subtract ? -1 : 1;
-  if (c.row_major && c.cols == width) {
-#pragma GCC unroll 8
-    for (int r = 0; r < Rows; ++r) {
-      if (r >= count) break;
-      auto out = at<width>(&c(first + r, 0));
-      if (update == Update::set) {
-        out = sums[r];
-      } else {
-        out += sign * sums[r];
-      }
+  const bool whole = count == Rows && c.row_major && c.cols == width;
+  T results[Rows * width];
+  const auto put = [&](T* out, Index stride, bool add) {
+    unrolled<Rows>([&](auto r) {
+      unrolled<Vectors>([&](auto v) {
+        auto part = at<lane>(out + r * stride + v * lane);
+        if (add) {
+          part += sign * sums[r][v];
+        } else {
+          part = sign * sums[r][v];
+        }
+      });
+    });
+  };
+  if (whole && update != Update::set) return put(corner, out_down, true);
+  put(whole ? corner : results, whole ? out_down : width, false);
+  for (Index r = 0; r < count && !whole; ++r) {
+    T* out = corner + r * out_down;
+    for (Index j = 0; j < c.cols; ++j) {
+      out[j * out_across] =
+          results[r * width + j] + (update == Update::set ? 0 : out[j * out_across]);
     }
-    return;
-  }
-  T results[Rows][width];
-#pragma GCC unroll 8
-  for (int r = 0; r < Rows; ++r) at<width>(results[r]) = sign * sums[r];
-  const Index across = c.row_major ? 1 : c.stride;
-  for (Index r = 0; r < count; ++r) {
-    T* out = &c(first + r, 0);
-    for (Index j = 0; j < c.cols; ++j)
-      out[j * across] = results[r][j] + (update == Update::set ? 0 : out[j * across]);
   }
 }
 
