@@ -42,7 +42,7 @@ bench: install $(VENV)/has-bench
 sanitize fuzz: $(VENV)/has-build
 	bash .ci/variant $@
 
-portability: $(VENV)/has-build
+portability: install
 	for variant in emulated aarch64 clang openblas mkl; do bash .ci/variant $$variant || exit; done
 
 package: $(VENV)/has-package

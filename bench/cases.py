@@ -56,7 +56,7 @@ def counts(n: int, d: int, density: float) -> Any:
         rates = (
             rng.gamma(0.1, size=(min(5000, n - start), 100)) * np.arange(1, 101) ** -0.7
         ).astype("f4") @ topics
-        rates *= 1.5 * density / rates.mean()
+        rates *= 1.08 * density / rates.mean()
         blocks.append(scipy.sparse.csr_matrix(rng.poisson(rates).astype("f4")))
     return scipy.sparse.vstack(blocks, format="csr")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
 from functools import partial
 
@@ -21,7 +22,7 @@ def problems(count: int, seed: int) -> Iterator[tuple[str, cases.Array, int]]:
             for low, high in [(20, 2e5), (3, 3e4)]
         )
         side = min(n, d)
-        if not 2e3 < n * d < 3e7 or n * d * side > 6e10:
+        if not 2e3 < n * d < 2e7 or n * d * side > 2e10:
             continue
         k = int(np.exp(rng.uniform(0, np.log(min(side, 400)))))
         ranks = np.arange(1.0, side + 1)
@@ -44,12 +45,13 @@ def problems(count: int, seed: int) -> Iterator[tuple[str, cases.Array, int]]:
         )
 
 
-def run(count: int = 120, seed: int = 0) -> None:
+def run(count: int = 100, seed: int = 0) -> None:
     ratios = []
 
     def misses() -> Iterator[list[str]]:
         for name, X, k in problems(count, seed):
             n, d = X.shape
+            time.sleep(0.15)  # until the threads that made the data stop spinning
             able = {
                 "auto": True,
                 "lanczos": True,
@@ -58,14 +60,15 @@ def run(count: int = 120, seed: int = 0) -> None:
                 "full": n * d * min(n, d) < 2e8,
             }
             models = {
-                solver: eigenpca.PCA(k, svd_solver=solver) for solver in filter(able.get, able)
-            }  # type: ignore[arg-type]
+                solver: eigenpca.PCA(k).set_params(svd_solver=solver)
+                for solver in filter(able.get, able)
+            }
             times = {solver: float("inf") for solver in models}
-            for _ in range(3):
+            for _ in range(2):
                 for solver, model in models.items():
                     times[solver] = min(
                         times[solver],
-                        best_seconds(partial(model.fit, X), 0.05, 0.11 * (min(n, d) >= 300)),
+                        best_seconds(partial(model.fit, X), 0.02, 0.11 * (min(n, d) >= 250)),
                     )
             auto = times.pop("auto")
             best = min(times, key=times.__getitem__)

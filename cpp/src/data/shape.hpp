@@ -35,7 +35,7 @@ struct Shape {
 
   /// A'A by tiles, and by pairs of non-zeros.
   double tiled_cross_seconds() const {
-    return read_seconds(values() * (sparse() ? 2 : 1), single) +
+    return read_seconds(values() * (sparse() || transposed ? 3 : 1), single) +
            flop_seconds(values() * (real(size) + 16), single);
   }
   double sparse_cross_seconds() const {

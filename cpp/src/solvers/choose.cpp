@@ -31,8 +31,10 @@ Plan choose(Shape shape, const Request& request, const Options& options) {
     const Index width = lanczos_width(request.expected, shape.least_width(request.expected));
     const double on_data =
         means + lanczos_seconds(shape.size, request, width, shape.apply_seconds(width) / threads);
-    plan.on_data = std::isfinite(on_data) &&
-                   on_data < cross_route_seconds(shape, matrix_eigen_seconds(shape.size, request));
+    // Lanczos must promise a margin, since a flat spectrum would waste its first passes.
+    plan.on_data =
+        std::isfinite(on_data) &&
+        on_data < 0.9 * cross_route_seconds(shape, matrix_eigen_seconds(shape.size, request));
   }
   return plan;
 }

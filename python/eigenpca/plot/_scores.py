@@ -125,15 +125,14 @@ def _scatter(ax: Axes, points: Array, values: Array | None, title: object) -> No
         "linewidths": 0,
         "rasterized": len(points) > 5000,
     }
+    x, y = points.T
     heading = shortened(title or "")
     if values is None:
-        ax.scatter(*points.T, **style)
+        ax.scatter(x, y, **style)
     elif values.dtype.kind == "f" or (
         values.dtype.kind in "iu" and len(np.unique(values)) > MOST_GROUPS
     ):
-        ax.figure.colorbar(ax.scatter(*points.T, c=values, **style), ax=ax).set_label(
-            heading, **LITERAL
-        )
+        ax.figure.colorbar(ax.scatter(x, y, c=values, **style), ax=ax).set_label(heading, **LITERAL)
     else:
         labels, groups, sizes = np.unique(
             values.astype(str) if values.dtype == object else values,
@@ -143,7 +142,7 @@ def _scatter(ax: Axes, points: Array, values: Array | None, title: object) -> No
         named = np.sort(np.argsort(-sizes, kind="stable")[:MOST_GROUPS])
         palette = np.full(len(labels), "0.85")
         palette[named] = [f"C{i}" for i in range(len(named))]
-        ax.scatter(*points.T, c=list(palette[groups]), **style)
+        ax.scatter(x, y, c=list(palette[groups]), **style)
         entries = [(shortened(labels[i]), palette[i]) for i in named] + [("others", "0.85")] * (
             len(named) < len(labels)
         )
