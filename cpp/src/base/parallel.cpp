@@ -18,7 +18,7 @@ namespace eigenpca::detail {
 namespace {
 
 /// Unwinds a task whose sibling has failed; the sibling's exception is the one that is rethrown.
-struct Cancelled {};
+struct Cancelled : std::exception {};
 
 thread_local Call* current = nullptr;
 thread_local bool is_worker = false;

@@ -50,6 +50,7 @@ void mirror(Matrix& a) {
   });
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a Ref is a view, and is written through
 Matrix project_out(Eigen::Ref<Matrix> v, const MatrixRef& basis) {
   Matrix coefficients = product(mat(basis).t(), mat(v));
   multiply(mat(v), mat(basis), mat(coefficients), Update::subtract);

@@ -30,7 +30,7 @@ template <bool Fill, class T, class S>
   }
   if constexpr (Fill) {
     const T fill = f.fill[j];
-    y = y == y ? y : fill;
+    y = __builtin_isnan(y) ? fill : y;
   }
   return y * f.gain[j] + f.bias[j];
 }

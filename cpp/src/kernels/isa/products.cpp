@@ -53,7 +53,7 @@ template <int Width, int N, class T>
     for (int q = 0; q <= p; ++q) sums[p][q].setZero();
   }
   for (Index asked = 0; i + N <= a.rows; i += N) {
-    for (const Index stop = asked + N * Width * Index{sizeof(T)};
+    for (const Index stop = asked + Index{sizeof(T)} * N * Width;
          asked < stop && asked < ahead.size; asked += 64) {
       __builtin_prefetch(ahead.data + asked, 0, 2);
     }

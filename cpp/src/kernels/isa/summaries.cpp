@@ -28,10 +28,11 @@ struct Running {
   template <class Root>
   [[gnu::always_inline]] void add(L z, const Root& root) {
     if constexpr (Gaps) {
-      const L absent = (z == z).select(L::Zero(), L::Ones());
+      const auto present = z == z;  // NOLINT(misc-redundant-expression): false for NaN
+      const L absent = present.select(L::Zero(), L::Ones());
       gaps += absent;
       gap_weight += absent * (root * root);
-      z = (z == z).select(z, L::Zero());
+      z = present.select(z, L::Zero());
     }
     sum += z * root;
     squares += z * z;

@@ -23,8 +23,8 @@ struct Prefetcher {
       : next(reinterpret_cast<std::uintptr_t>(ahead.size > 0 ? ahead.data : cached)),
         stride(ahead.size / steps < 64 ? (ahead.size + steps - 1) / steps : 64) {}
   [[gnu::always_inline]] void ask() {
-    __builtin_prefetch(reinterpret_cast<const void*>(next), 0,
-                       2);  // NOLINT(performance-no-int-to-ptr)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may run past the end, as no pointer may
+    __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
     next += stride;
   }
   std::uintptr_t next;
