@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25...4.0)
 project(eigenpca VERSION 0.1.0 LANGUAGES CXX)
 
-option(EIGENPCA_PYTHON "Build the Python extension" ${SKBUILD})
+option(EIGENPCA_PYTHON "Build the Python extension" OFF)
 option(EIGENPCA_AVX512 "Compile the AVX-512 kernels on x86-64" ON)
 option(EIGENPCA_TESTS "Build the C++ tests and benchmarks" OFF)
 

@@ -4,6 +4,7 @@
 #include "arrays.hpp"
 #include "bindings.hpp"
 #include "eigenpca/geometry_plain.hpp"
+#include "parameters.hpp"
 
 namespace eigenpca::python {
 namespace {
@@ -73,12 +74,7 @@ py::object run(const Compute& compute) {
   return Wrapper(owner)(*result.release());
 }
 
-RunOptions run_options(int n_jobs) {
-  return {n_jobs, [](const char* /*stage*/, double /*done*/) {
-            const py::gil_scoped_acquire gil;
-            if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-          }};
-}
+RunOptions run_options(int n_jobs) { return {n_jobs, interruptible(Py_None)}; }
 
 std::vector<double> coordinates(const py::object& vector) {
   const Doubles values(vector);

@@ -93,6 +93,14 @@ std::uint64_t seed(const Parameter& p, bool used) {
 
 }  // namespace
 
+Progress interruptible(py::handle progress) {
+  return [progress](const char* stage, double done) {
+    const py::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    if (!progress.is_none()) progress(stage, done);
+  };
+}
+
 Options call_options(const py::dict& parameters, py::handle progress) {
   static const Name whiten = "whiten";
   static const Name n_jobs = "n_jobs";
@@ -103,11 +111,7 @@ Options call_options(const py::dict& parameters, py::handle progress) {
     o.n_jobs = p.integer(-1e9, expected);
     if (o.n_jobs == 0) p.refuse<py::value_error>(expected);
   }
-  o.progress = [progress](const char* stage, double done) {
-    const py::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    if (!progress.is_none()) progress(stage, done);
-  };
+  o.progress = interruptible(progress);
   return o;
 }
 

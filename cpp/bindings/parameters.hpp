@@ -9,8 +9,10 @@ namespace eigenpca::python {
 
 namespace py = pybind11;
 
-/// whiten and n_jobs, and a progress callback that lets Ctrl-C through and then calls `progress`,
-/// unless that is None. `progress` must outlive the options. Absent parameters keep their defaults.
+/// Lets Ctrl-C through, and then calls `progress` unless it is None. `progress` must outlive it.
+Progress interruptible(py::handle progress);
+
+/// whiten, n_jobs and the progress callback. Absent parameters keep their defaults.
 Options call_options(const py::dict& parameters, py::handle progress);
 
 /// Those and all the rest.

@@ -51,7 +51,7 @@ def map_rows(
     # Later batches must not change a result that is already promised.
     call = functools.partial(_map_block, state.copy(), method, _for_tasks(parameters), width)
     # One made-up row shows a wrong width or wrong names now, and gives the result's type.
-    probe = call(np.zeros((1, X.shape[1]), X.dtype) if _is_array(X) else X._meta_nonempty.fillna(0))
+    probe = call(np.zeros((1, X.shape[1]), X.dtype) if _is_array(X) else X._meta_nonempty[:1])
     blocks = np.ravel(X.to_delayed()) if _is_array(X) else X.to_delayed()
     heights = X.chunks[0] if _is_array(X) else [np.nan] * len(blocks)
     task = delayed(call, pure=False)

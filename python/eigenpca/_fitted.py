@@ -44,13 +44,15 @@ class Fitted(Transformer):
         return state
 
     def _model(self) -> _core.Model:
-        return self._fitted().model(self.__dict__)
+        try:
+            return self._fitted().model(self.__dict__)
+        except ValueError as error:  # a stream that cannot give a result yet
+            raise not_fitted(str(error)) from None
 
     @property
     def components_(self) -> Array:
         """(k, d): orthonormal rows, each with its largest entry positive."""
-        state = self._fitted()
-        model = state.model(self.__dict__)
+        state, model = self._fitted(), self._model()
         components = model.components.reshape(model.n_components, model.n_features)
         if not model.single:
             return components

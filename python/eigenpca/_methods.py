@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from eigenpca import _core
 from eigenpca._arrays import Array
 from eigenpca._fitted import Fitted
-from eigenpca._inputs import is_dask, is_plain, read, read_weights
+from eigenpca._inputs import count_rows, is_dask, is_plain, read, read_weights
 from eigenpca._progress import with_bar
 
 Self = TypeVar("Self", bound="Methods")
@@ -29,27 +30,38 @@ class Methods(Fitted):
         sample_weight: Any,
         solve: bool = False,
     ) -> Self:
+        names_before = state.feature_names()
         if is_dask(X):
             from eigenpca._dask import learn
 
             learn(state, method, X, sample_weight, self.__dict__)
-            names: list[str] | None = state.feature_names()
-            solve = solve or method == "fit"
         else:
             values, names = read(X)
             weights = None if sample_weight is None else read_weights(sample_weight, values)
-            call = getattr(state, method)
+            # An empty batch adds nothing to a stream, but an empty fit is refused.
+            call = getattr(state, "fit" if solve and not count_rows(values) else method)
             if self.progress:
                 with_bar(lambda bar: call(values, names, weights, self.__dict__, bar))
             else:
                 call(values, names, weights, self.__dict__, None)
-        if solve:
+        if solve or method == "fit":
             state.model(self.__dict__)
-        if state is not self._state and (names or self._numbered):
-            labels = X.columns if names and hasattr(X, "index") else ()
-            self._numbered = not all(isinstance(label, str) for label in labels)
-        self._state = state
+        labels = X.columns if hasattr(X, "index") and hasattr(X, "columns") else ()
+        return self._adopt(state, names_before, lambda: not all(isinstance(x, str) for x in labels))
+
+    def _adopt(
+        self: Self, state: _core.Estimator, names_before: list[str], numbered: Callable[[], bool]
+    ) -> Self:
+        if state.n_features():
+            if state is not self._state or state.feature_names() != names_before:
+                self._numbered = numbered()
+            self._state = state
         return self
+
+    def __copy__(self: Self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _state=self._state and self._state.copy())
+        return twin
 
     def _map(self, method: str, X: Any, out: Array | None = None) -> Any:
         state = self._fitted()
@@ -96,12 +108,10 @@ class Methods(Fitted):
         """Add the rows that another streamed model has seen. ``other`` is not changed."""
         if not isinstance(other, Methods):
             raise TypeError(f"merge takes another eigenpca model, not {type(other).__name__}.")
-        if other._state is not None:
-            state = self._state or _core.Estimator()
-            state.merge(other._state, self.__dict__)
-            if self._state is None:
-                self._state, self._numbered = state, other._numbered
-        return self
+        state = self._state or _core.Estimator()
+        names_before = state.feature_names()
+        state.merge(other._state or _core.Estimator(), self.__dict__)
+        return self._adopt(state, names_before, lambda: other._numbered)
 
     def transform(self, X: Any, *, out: Array | None = None) -> Any:
         """The scores of ``X``, of shape (n, k). Dask data gives a lazy array.
@@ -112,8 +122,9 @@ class Methods(Fitted):
         if out is None:
             scores = self._map("transform", X)
             return self._as_output(scores, X) if type(scores) is np.ndarray else scores
-        if not isinstance(out, np.ndarray):
-            raise TypeError(f"out is a {type(out).__name__}. Pass a NumPy array or memory map.")
+        if not isinstance(out, np.ndarray) or out.dtype not in (np.float64, np.float32):
+            kind = getattr(out, "dtype", type(out).__name__)
+            raise TypeError(f"out has type {kind}. Pass a float64 or float32 array or memory map.")
         if isinstance(X, np.ndarray) and np.shares_memory(X, out):
             raise ValueError(
                 "out shares memory with X, which would be overwritten. Pass a separate array."
@@ -122,7 +133,9 @@ class Methods(Fitted):
 
     def fit_transform(self, X: Any, y: object = None, sample_weight: Any = None) -> Any:
         """The same as ``fit(X).transform(X)``."""
-        return self.fit(X, y, sample_weight).transform(X)
+        # A subclass's fit may not take weights.
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return self.fit(X, y, **weights).transform(X)
 
     def inverse_transform(self, X: Any) -> Any:
         """From scores of shape (n, k), or (k,), back to the input's units."""
@@ -136,8 +149,7 @@ class Methods(Fitted):
 
     def score(self, X: Any, y: object = None) -> float:
         """The mean log-likelihood of the rows that are not dropped."""
-        each = self.score_samples(X)
-        return float((np.nanmean if vars(self).get("missing") == "drop" else np.mean)(each))
+        return float(np.nanmean(self.score_samples(X)))
 
     def reconstruction_error(self, X: Any) -> Any:
         """(n,): each row's mean squared distance from its reconstruction, in the input's units."""

@@ -23,7 +23,9 @@ def read_table(X: Any) -> tuple[Array | list[Array], list[str]] | None:
             X.set_axis(range(X.shape[1]), axis=1) if X.columns.has_duplicates else X
         )
     else:
-        frame = nw.from_native(X, pass_through=True)
+        arrow = sys.modules.get("pyarrow")
+        batch = arrow is not None and isinstance(X, arrow.RecordBatch)
+        frame = nw.from_native(sys.modules["pyarrow"].table(X) if batch else X, pass_through=True)
         if isinstance(frame, nw.LazyFrame):
             raise TypeError(
                 "X is a lazy table. Collect it first, or give its batches to partial_fit."
@@ -57,8 +59,8 @@ def _is_one_array(X: Any) -> bool:
 
 
 def _read_column(column: nw.Series[Any], label: object) -> Array:
-    values = column.to_numpy()
     dtype = column.dtype
+    values = (column.cast(nw.Float64) if dtype in (nw.Int128, nw.UInt128) else column).to_numpy()
     # Nulls can make a library hand integers over as objects, or as float32.
     if (dtype.is_numeric() or dtype == nw.Boolean) and (
         values.dtype.kind == "O" or (values.dtype == np.float32 and not dtype.is_float())

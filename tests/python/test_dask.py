@@ -84,6 +84,7 @@ def test_float32_and_sparse_blocks():
 
 def test_tables():
     table = pd.DataFrame(TALL[:, :4], columns=list("abcd")).astype({"b": "Float64"})
+    table["d"] = (table["d"] > 5e6).astype("boolean")
     table.loc[::50, "b"] = pd.NA
     parts = dd.from_pandas(table, npartitions=7)
     model = PCA(2, missing="mean", standardize=True).fit(parts)
@@ -125,6 +126,8 @@ def test_bad_input():
         with pytest.raises(ValueError, match=words):
             model.fit(data)
     assert_same_model(model, PCA(2).fit(TALL))
+    with pytest.raises(TypeError, match="int64"):
+        model.transform(X, out=np.empty((2000, 2), np.int64))
     with pytest.raises(ValueError, match="29 features"):
         model.transform(X[:, 1:])
     with pytest.raises(ValueError, match="missing='iterative'"):

@@ -203,3 +203,32 @@ def test_more_than_two_billion_elements(shape):
         np.linalg.eigvalsh(tail.T @ tail - n * np.outer(mean, mean))[-1] / (n - 1),
         rtol=1e-9,
     )
+
+
+@pytest.mark.parametrize(("dtype", "offset"), [("f4", 1.7e9), ("i8", 17 * 10**17)])
+def test_a_coarsely_rounded_column_is_still_data(dtype, offset):
+    X = (normal(1000, 3) * [100, 20, 10]).astype(dtype) + np.array([offset, 0, 0], dtype)
+    model = PCA(1.0, whiten=True).fit(X)
+    assert model.report_.rank == 3
+    assert_allclose(model.transform(X).std(0, ddof=1), 1, rtol=1e-4)
+
+
+def test_rounding_that_exceeds_a_true_small_component():
+    X = (normal(1000, 3) * [1, 1, 5e-5] + [1e4, 1e4, 0]).astype(np.float32)
+    X = np.c_[X, X[:, 0] + X[:, 1]]
+    model = PCA(whiten=True).fit(X)
+    assert model.report_.rank == 3
+    assert_allclose(model.transform(X).std(0, ddof=1), [1, 1, 0, 1], rtol=1e-3)
+
+
+@every_solver
+def test_noise_variance_beside_a_dominant_component(solver):
+    X = normal(300, 40) * np.r_[1e9, np.ones(39)]
+    far = (normal(200, 300) + 1e4).astype(np.float32)
+    for data, center, k in [(X, True, 1), (far, False, 12)]:
+        tail = np.linalg.svd(prepared(data, center), compute_uv=False)[k:]
+        model = PCA(k, center=center, svd_solver=solver).fit(data)
+        assert_allclose(
+            model.noise_variance_, np.mean(tail**2) / (len(data) - 1), rtol=1e-2 if k > 1 else 1e-6
+        )
+    assert PCA(3, svd_solver=solver).fit(X[:, [1, 2, 3, 1]]).noise_variance_ == 0

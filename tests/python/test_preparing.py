@@ -155,3 +155,20 @@ def test_iterative_beats_the_mean_on_noisy_data(k):
         return np.mean((model.inverse_transform(model.transform(X)) - truth)[np.isnan(X)] ** 2)
 
     assert error("iterative") < 0.2 * error("mean")
+
+
+@pytest.mark.parametrize(
+    "options", [{"n_components": "elbow"}, {"n_components": 0.5, "ridge": 5}], ids=str
+)
+def test_rules_treat_weights_as_repeated_rows(options):
+    X = normal(30, 100)
+    weighted = PCA(**options).fit(X, sample_weight=np.full(30, 3))
+    assert weighted.n_components_ == PCA(**options).fit(np.repeat(X, 3, 0)).n_components_
+
+
+def test_the_fitted_policy_holds_until_the_next_fit():
+    X = (normal(2000, 100) * np.r_[1e4, np.ones(99)]).astype(np.float32)
+    X[:50, 1] = np.nan
+    model = PCA(1, missing="drop").fit(X)
+    assert model.report_.n_missing == 50
+    assert model.set_params(missing="error").score(X) == pytest.approx(model.score(X[50:]))

@@ -153,3 +153,12 @@ def test_scikit_learns_own_tests(name, least):
     failed = set(re.findall(r"^(?:FAILED|ERROR) \S*?::(\w+)", process.stdout, re.MULTILINE))
     assert failed <= set().union(*DIFFERENCES.values())
     assert int(re.search(r"(\d+) passed", process.stdout)[1]) >= least
+
+
+def test_a_subclass_with_its_own_fit():
+    class Doubling(PCA):
+        def fit(self, X, y=None):
+            return super().fit(2 * X)
+
+    X = normal(9, 3)
+    assert_array_equal(Doubling(2).fit_transform(X), PCA(2).fit(2 * X).transform(X))

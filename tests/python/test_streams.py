@@ -1,5 +1,6 @@
 """partial_fit, merge and memory maps."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -229,3 +230,14 @@ def test_a_map_larger_than_the_data_limit(tmp_path):
             model = eigenpca.PCA(1, svd_solver=solver, missing="mean").fit(X)
             assert abs(model.explained_variance_[0] / 0.000999 - 1) < 1e-4
     """)
+
+
+def test_empty_batches_young_streams_and_copies():
+    X = normal(50, 5)
+    model = IncrementalPCA(3).partial_fit(X[:0])
+    assert not hasattr(model, "n_features_in_")
+    assert not hasattr(model.partial_fit(X[:2]), "components_")
+    copy.copy(model).partial_fit(X)
+    assert_same_model(model.partial_fit(X[:0]).partial_fit(X[2:]), PCA(3).fit(X))
+    with pytest.raises(ValueError, match="empty"):
+        model.fit(X[:0])

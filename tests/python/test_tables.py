@@ -28,6 +28,7 @@ MAKERS = {
         pl.col(pl.Int64).cast(pl.Int8)
     ),
     "arrow": pa.table,
+    "arrow batch": pa.record_batch,
     "chunked arrow": lambda c: pa.concat_tables([pa.table(c)[:2], pa.table(c)[2:]]),
 }
 every_table = pytest.mark.parametrize("make", MAKERS.values(), ids=MAKERS)
@@ -114,3 +115,13 @@ def test_output_tables():
     assert_allclose(model.inverse_transform(scores), model.inverse_transform(expected))
     with pytest.raises(ValueError, match="'excel'"):
         model.set_output(transform="excel")
+
+
+def test_a_stream_takes_the_first_real_names():
+    X = normal(9, 3)
+    named = pd.DataFrame(X, columns=list("abc"))
+    model = PCA(2).partial_fit(X).partial_fit(pd.DataFrame(X))
+    assert not hasattr(model, "feature_names_in_")
+    assert_array_equal(model.merge(PCA().partial_fit(named)).feature_names_in_, list("abc"))
+    with pytest.raises(ValueError, match="same order"):
+        model.transform(named[list("cba")])

@@ -43,6 +43,7 @@ struct Model {
   std::vector<double> deviations;                ///< k: the roots of the explained variances.
   std::vector<double> explained_variance_ratio;  ///< k
   std::vector<double> all_ratios;                ///< d, if Options::all_ratios was set.
+  std::vector<Index> null_components;  ///< Those that hold only rounding: k - rank of them.
   double noise_deviation = 0;
 
   std::vector<double> mean;                ///< d

@@ -50,8 +50,7 @@ Matrix Centered::multiply(const MatrixRef& v, bool back, Matrix* gram) const {
     right = v.cast<T>();
     if (raw) base = v.colwise().sum();
   }
-  const bool along_lines = source_.prefers_row_major() == features;
-  const Index least = width > thin_width ? 192 : along_lines ? 48 : 96;
+  const Index least = width > thin_width ? 192 : 96;
   const Index step = std::max<Index>(cached_rows(size()) / 24 * 24, least);
   const int threads = threads_for(shape_.apply_seconds(width));
   Matrix products(back ? 0 : shape_.length, width);

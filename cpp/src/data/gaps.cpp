@@ -42,7 +42,8 @@ void check_values(const Source& source, Range rows, bool allow_nan) {
     }
     if (!allow_nan) {
       refuse("X contains NaN at row ", row, ", ", describe_column(col, source.names()),
-             ". Remove or fill it, or set missing to 'drop', 'mean', 'zero' or 'iterative'.");
+             ". Remove or fill it. To allow gaps in the data, fit with missing='drop', 'mean', "
+             "'zero' or 'iterative'.");
     }
   });
 }

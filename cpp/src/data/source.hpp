@@ -12,6 +12,9 @@
 
 namespace eigenpca::detail {
 
+/// How far the input's own values were rounded. Model files store these by number.
+enum class Storage : std::uint8_t { full, single, integer };
+
 /// The caller's data and row weights, dense or sparse, without a copy. Cheap to copy.
 class Source {
  public:
@@ -24,6 +27,9 @@ class Source {
   /// float32 or float16.
   bool single() const { return type() == Type::float32 || type() == Type::float16; }
   bool integral() const { return !single() && type() != Type::float64; }
+  Storage storage() const {
+    return single() ? Storage::single : integral() ? Storage::integer : Storage::full;
+  }
   const SparseRows* sparse() const { return sparse_.get(); }
 
   bool weighted() const { return weights_ != nullptr || kept_ != nullptr; }

@@ -91,12 +91,12 @@ void Estimator::fit(const DataView& x, WeightView weights, const Options& option
   const Source source(x, weights);
   Fit result = options.missing == Missing::iterative
                    ? fit_iteratively(source, options)
-                   : detail::fit(source, options, source.single());
+                   : detail::fit(source, options, source.storage());
   State state{result.model, nullptr,
               x.names != nullptr ? std::make_shared<Names>(*x.names) : nullptr, source.cols()};
   if (result.sums) {
     state.stream = std::make_shared<Stream>(source.cols(), without_callback(options), false);
-    state.stream->single = source.single();
+    state.stream->storage = source.storage();
     state.stream->summary.sums = std::move(*result.sums);
   }
   const std::scoped_lock lock(writing_);
@@ -115,7 +115,7 @@ void Estimator::update(const DataView& columns, const Options& options, bool dia
         "Start a new model, and give it every batch, the first too, through partial_fit.");
   }
   if (!state.stream) state.stream = std::make_shared<Stream>(columns.cols(), options, diagonal);
-  if (!state.names && columns.names != nullptr)
+  if (columns.names != nullptr && (!state.names || is_numbering(*state.names)))
     state.names = std::make_shared<Names>(*columns.names);
   Stream& stream = *state.stream;
   stream.check(options);
@@ -131,6 +131,7 @@ void Estimator::update(const DataView& columns, const Options& options, bool dia
 }
 
 void Estimator::partial_fit(const DataView& x, WeightView weights, const Options& options) {
+  if (x.rows() == 0 && x.cols() > 0) return check_columns(x);
   update(x, options, false, [&](Stream& stream) { stream.add(Source(x, weights)); });
 }
 

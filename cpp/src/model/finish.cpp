@@ -15,19 +15,27 @@ std::vector<double> to_vector(const Eigen::ArrayBase<Derived>& values) {
   return result;
 }
 
-/// How many leading components stand above the rounding of the input's own values, which grows
-/// with their distance from the origin.
-Index find_rank(const Spectrum& s, Index nonzero, const Origin& origin) {
-  const double precision = origin.single ? std::numeric_limits<float>::epsilon() : epsilon;
+/// The components, of the first `count`, that are only what rounding leaves when columns cancel.
+/// That grows with the values' distance from the origin, so such a one may precede a true small
+/// one.
+std::vector<Index> find_rounding(const Spectrum& s, Index count, const Origin& origin) {
+  const double precision =
+      origin.storage == Storage::single ? std::numeric_limits<float>::epsilon() : epsilon;
+  const double far = origin.storage == Storage::integer ? 0 : 1;
   const Scaling& scaling = origin.scaling;
-  const Vector noise = precision * precision *
-                       (64 * scaling.diagonal + (scaling.moments.shift * scaling.gain).square());
+  const Vector noise =
+      precision * precision *
+      (64 * scaling.diagonal + far * (scaling.moments.shift * scaling.gain).square());
   const double most = noise.maxCoeff();
-  Index rank = 0;
-  while (rank < nonzero &&
-         (s.values[rank] > most || s.values[rank] > s.vectors.col(rank).cwiseAbs2().dot(noise)))
-    ++rank;
-  return rank;
+  std::vector<Index> found;
+  for (Index i = 0; i < count; ++i) {
+    const auto shares = s.vectors.col(i).cwiseAbs2();
+    if (s.values[i] <= most && s.values[i] <= shares.dot(noise) &&
+        s.values[i] < 0.01 * shares.dot(scaling.diagonal.matrix())) {
+      found.push_back(i);
+    }
+  }
+  return found;
 }
 
 /// Fills the columns from `found` on with null directions. They depend only on the span of those
@@ -101,18 +109,23 @@ std::shared_ptr<Model> finish(Spectrum s, const Request& request, const Origin& 
   s.values.conservativeResize(nonzero);
   s.values.conservativeResizeLike(Vector::Zero(all_known ? d : known));
   const Index found = std::min(nonzero, s.vectors.cols());
-  const Index rank = find_rank(s, found, origin);
-  const Index k = selection.count(s.values, request.total, rank);
+  std::vector<Index> nulls = find_rounding(s, found, origin);
+  Index useful = found;
+  for (; !nulls.empty() && nulls.back() == useful - 1; --useful) nulls.pop_back();
+  const Index k = selection.count(s.values, request.total, useful);
+  nulls.erase(std::lower_bound(nulls.begin(), nulls.end(), k), nulls.end());
+  for (Index i = useful; i < k; ++i) nulls.push_back(i);
+  const bool single = origin.storage == Storage::single;
   if (s.values.size() < k) s.values.conservativeResizeLike(Vector::Zero(k));
 
   require_components(k, d);
   s.vectors.conservativeResize(d, k);
   complete(s.vectors, std::min(found, k), scaling.gain);
-  for (auto axis : s.vectors.colwise()) fix_sign(axis, origin.single ? 2e-5 : 1e-7);
+  for (auto axis : s.vectors.colwise()) fix_sign(axis, single ? 2e-5 : 1e-7);
 
   auto model = std::make_shared<Model>();
   model->n_components = k;
-  model->single = origin.single;
+  model->single = single;
   model->missing = origin.options.missing;
   model->ridge = origin.options.ridge;
   model->components.assign(s.vectors.data(), s.vectors.data() + s.vectors.size());
@@ -130,14 +143,18 @@ std::shared_ptr<Model> finish(Spectrum s, const Request& request, const Origin& 
     model->all_ratios = to_vector(s.values.array().unaryExpr(ratio));
   }
   double rest = all_known && s.exact ? s.values.tail(d - k).sum() : request.total - kept.sum();
-  if (rest < 16 * epsilon * request.total && (!all_known || found < nonzero)) rest = 0;
+  if (rest < 32 * epsilon * request.total && s.solver != Solver::full) rest = 0;
   if (k < d)
     model->noise_deviation =
         deviation(k < selection.limit() ? rest / real(selection.limit() - k) : 0);
 
-  model->report = {
-      s.solver, s.exact, std::min(rank, k), s.residual, find_ties(s.values, k, d, request.bound),
-      {}};
+  model->report = {s.solver,
+                   s.exact,
+                   k - static_cast<Index>(nulls.size()),
+                   s.residual,
+                   find_ties(s.values, k, d, request.bound),
+                   {}};
+  model->null_components = std::move(nulls);
   describe_features(*model, origin);
   model->projection = std::make_shared<Projection>(*model);
   return model;

@@ -10,7 +10,7 @@ struct Origin {
   const Options& options;
   const Scaling& scaling;
   const Selection& selection;
-  bool single;  ///< It came as float32 or float16.
+  Storage storage;
   Index n_missing;
 };
 

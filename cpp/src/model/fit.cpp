@@ -2,6 +2,8 @@
 
 #include "base/memory.hpp"
 #include "model/finish.hpp"
+#include "model/noise.hpp"
+#include "model/projection.hpp"
 #include "solvers/solve.hpp"
 
 namespace eigenpca::detail {
@@ -9,11 +11,13 @@ namespace {
 
 constexpr Index most_kept_columns = 256;
 
-Fit fit_with(Source source, const Options& options, bool single, bool allow_float) {
+}  // namespace
+
+Fit fit(Source source, const Options& options, Storage storage) {
   check_size(options, source.total_weight(), source.used_rows(), source.cols());
-  const Bound bound = Bound::of(single, false);
+  const Bound bound = Bound::of(storage == Storage::single, false);
   const Request rough = outline(options, std::min(source.rows(), source.cols()), bound);
-  const Plan plan = choose(shape_of(source, Side::features, allow_float), rough, options);
+  const Plan plan = choose(shape_of(source, Side::features, source.single()), rough, options);
   // Refuse now what would be refused after a long pass.
   require_components(rough.expected, source.cols());
   if (!plan.on_data || plan.solver == Solver::full)
@@ -41,23 +45,19 @@ Fit fit_with(Source source, const Options& options, bool single, bool allow_floa
     spectrum.solver = options.svd_solver;
   }
 
-  // The noise variance is the total less the kept variances. Float cannot resolve a small one.
-  const Index count = spectrum.count(request);
-  if (plan.single && spectrum.exact && count < scaling.max_rank &&
-      request.total == scaling.diagonal.sum() && spectrum.values.size() > count &&
-      spectrum.values.head(count).sum() > (1 - 1e-5) * request.total && data.shape().single) {
-    return fit_with(source, options, single, false);
-  }
+  const bool by_svd = spectrum.solver == Solver::full;
   result.model = finish(std::move(spectrum), request,
-                        {options, scaling, selection, single, measured.census.missing});
+                        {options, scaling, selection, storage, measured.census.missing});
+  Model& model = *result.model;
+  const Index k = model.n_components;
+  const double kept =
+      (array_of(model.singular_values) * scaling.unit).square().sum() / (model.n_samples - 1);
+  if (!by_svd && model.report.exact && k > 0 && k < scaling.max_rank &&
+      model.singular_values.back() > 0 && kept > (1 - bound.relative) * request.total) {
+    measure_noise(model, source, selection.limit() - k, bound.floor);
+  }
   if (keep) result.sums = std::move(measured);
   return result;
-}
-
-}  // namespace
-
-Fit fit(const Source& source, const Options& options, bool single) {
-  return fit_with(source, options, single, source.single());
 }
 
 }  // namespace eigenpca::detail

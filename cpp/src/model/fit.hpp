@@ -14,8 +14,8 @@ struct Fit {
   std::optional<Measured> sums;
 };
 
-/// Fits data that can be read as often as needed. `single` says whether its values came as float32
-/// or float16, which may be so even if it now holds doubles.
-Fit fit(const Source& source, const Options& options, bool single);
+/// Fits data that can be read as often as needed. `storage` is how its values came, which may
+/// differ from what `source` now holds.
+Fit fit(Source source, const Options& options, Storage storage);
 
 }  // namespace eigenpca::detail

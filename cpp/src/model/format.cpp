@@ -50,7 +50,8 @@ void visit_model(Archive& file, M& m) {
         &m.all_ratios, &m.mean, &m.mean_low, &m.scale, &m.fill, &m.feature_deviations}) {
     file.list(*values);
   }
-  for (auto* indices : {&m.report.tied, &m.report.constant_features}) file.list(*indices);
+  for (auto* indices : {&m.null_components, &m.report.tied, &m.report.constant_features})
+    file.list(*indices);
 }
 
 template <class Archive>
@@ -59,7 +60,7 @@ void visit_stream(Archive& file, Stream& s) {
   Census& census = s.summary.sums.census;
   visit_options(file, s.options);
   file.choice(s.kind, Stream::Kind::diagonal);
-  file.choice(s.single, true);
+  file.choice(s.storage, Storage::integer);
   for (auto* value : {&s.cols, &s.capacity, &m.rows, &census.missing}) file.number(*value);
   file.number(m.weight);
   for (auto* values : {&m.unit, &m.shift, &m.offset, &m.squares, &census.observed})

@@ -10,7 +10,7 @@ namespace eigenpca::detail {
 
 Fit fit_iteratively(const Source& source, const Options& options) {
   constexpr int most_rounds = 1000;
-  std::shared_ptr<Model> model = fit(source, options, source.single()).model;
+  std::shared_ptr<Model> model = fit(source, options, source.storage()).model;
   const Index n_missing = model->report.n_missing;
   if (n_missing == 0) return {model, {}};
   if (source.sparse() != nullptr) {
@@ -39,7 +39,7 @@ Fit fit_iteratively(const Source& source, const Options& options) {
     const Model& m = *model;
     const double spread = (array_of(m.feature_deviations) / array_of(m.scale)).maxCoeff();
     std::atomic<bool> moved{false};
-    for_model_rows(m, source, [&](Range rows, Mat<double> z, Mat<double>) {
+    for_model_rows(m, source, [&](Index, Range rows, Mat<double> z, Mat<double>) {
       bool any = false;
       for (Index i = 0; i < rows.size; ++i) {
         for (Index j = 0; j < d && source.weight(rows.begin + i) > 0; ++j) {
@@ -56,7 +56,7 @@ Fit fit_iteratively(const Source& source, const Options& options) {
     });
     settled = !moved;
     checkpoint();
-    model = fit(copy, complete, source.single()).model;
+    model = fit(copy, complete, source.storage()).model;
     model->missing = Missing::iterative;
   }
   model->report.n_missing = n_missing;

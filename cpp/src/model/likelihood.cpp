@@ -21,12 +21,12 @@ struct Spread {
       : along(array_of(model.deviations)), across(model.noise_deviation) {
     const bool full = model.n_components == model.n_features;
     if (positive) {
-      const double top = std::clamp(along.size() > 0 ? along[0] : across, 1e-290, 1e308);
-      const double floor = top * (model.single ? 1e-6 : 1e-8);
+      const double largest = along.size() > 0 ? along[0] : across;
+      const double floor =
+          (largest > 0 ? std::clamp(largest, 1e-290, 1e308) : 1) * (model.single ? 1e-6 : 1e-8);
       if (!full && across == 0) across = floor;
-      if (model.ridge == 0)
-        along.tail(along.size() - model.report.rank) =
-            along.tail(along.size() - model.report.rank).max(floor);
+      for (const Index i : model.null_components)
+        along[i] = model.ridge > 0 ? along[i] : std::max(along[i], floor);
     }
     along = along.max(across);
   }
@@ -58,7 +58,7 @@ void Model::measure_rows(RowMeasure measure, const DataView& x, OutputView out,
     offset = -real(d) / 2 * std::log(2 * std::acos(-1.0)) - spread.along.log().sum() -
              array_of(scale).log().sum() - (k < d ? real(d - k) * std::log(spread.across) : 0);
   }
-  for_model_rows(*this, source, [&](Range rows, Mat<double> z, Mat<double> y) {
+  for_model_rows(*this, source, [&](Index, Range rows, Mat<double> z, Mat<double> y) {
     // The residual is formed, not found by subtracting squares, which would cancel.
     if (across.size() > 0)
       kernels().f64.multiply(z, y, components_of<double>(*this), Update::subtract, {});

@@ -19,21 +19,25 @@ Frame Projection::frame(const Model& model) const {
 
 Projection::Projection(const Model& model)
     : divisor(model.n_components > 0 && model.deviations[0] > 1e280 ? 0x1p64 : 2),
-      plain(Array::Constant(model.n_components, divisor)),
-      whitening(Array::Zero(model.n_components)) {
+      plain(Array::Constant(model.n_components, divisor)) {
   const Frame f = frame(model);
   frame64 = TypedFrame<double>(f);
-  const Index live = model.ridge > 0 ? model.n_components : model.report.rank;
-  const auto deviations = array_of(model.deviations).head(live);
-  whitening.head(live) = (divisor / deviations).min(std::numeric_limits<double>::max());
+  if (model.n_components == 0) return;
+  // Null components are left out of whitening, and out of the tests of what is safe.
+  Array deviations = array_of(model.deviations);
+  whitening = (divisor / deviations).min(std::numeric_limits<double>::max());
+  if (model.ridge == 0) {
+    whitening(model.null_components).setZero();
+    deviations(model.null_components).setConstant(model.deviations[0]);
+  }
   const auto moderate = [](const auto& sizes) { return (sizes > 1e-20 && sizes < 1e20).all(); };
-  if (live == 0 || !moderate(f.gain) || !moderate(deviations)) return;
+  if (!moderate(f.gain) || !moderate(deviations)) return;
   near_origin =
       (f.shift * f.gain).abs().maxCoeff() * divisor < 4 * deviations[0] && model.ridge == 0;
   if (model.single && (f.shift.abs() < 1e30).all()) {
     frame32 = TypedFrame<float>(f);
     components32.assign(model.components.begin(), model.components.end());
-    float_whitens = deviations[live - 1] > 3e-3 * deviations[0];
+    float_whitens = deviations.minCoeff() > 3e-3 * deviations[0];
   }
 }
 

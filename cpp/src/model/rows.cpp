@@ -80,14 +80,14 @@ void store_as(Mat<T> tile, const double* factor, const double* offset, Out* firs
 }  // namespace
 
 void for_model_rows(const Model& model, const Source& source,
-                    FunctionRef<void(Range, Mat<double>, Mat<double>)> use) {
+                    FunctionRef<void(Index, Range, Mat<double>, Mat<double>)> use) {
   const Index d = model.n_features;
   const Index k = model.n_components;
   const std::optional<Imputer> imputer =
       model.missing == Missing::iterative ? std::optional(Imputer(model)) : std::nullopt;
   const double values = real(source.rows()) * real(d);
   const int threads = threads_for(read_seconds(values) + flop_seconds(4 * values * real(k)));
-  for_parts(source.rows(), threads, [&](Index, Range part) {
+  for_parts(source.rows(), threads, [&](Index number, Range part) {
     TileBuffer<double> inputs;
     TileBuffer<double> outputs;
     for_tiles(part, std::max<Index>(cached_rows(d), std::clamp<Index>((1 << 20) / d, 4, 96)),
@@ -99,7 +99,7 @@ void for_model_rows(const Model& model, const Source& source,
                 kernels().f64.multiply(y, z, components_of<double>(model).t(), Update::set, {});
                 if (k == 0 || !starts_finite(y))
                   check_values(source, rows, model.missing != Missing::error);
-                use(rows, z, y);
+                use(number, rows, z, y);
               });
   });
 }

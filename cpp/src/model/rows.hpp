@@ -7,11 +7,11 @@
 
 namespace eigenpca::detail {
 
-/// Calls use(rows, z, y) on several threads. z holds the rows as Projection::frame reads them, with
-/// gaps filled as the model's policy says, and y = z * components'. Both are row-major scratch.
-/// Refuses values that the policy does not allow.
+/// Calls use(part, rows, z, y), with one part for each thread. z holds the rows as
+/// Projection::frame reads them, with gaps filled as the model's policy says, and y = z *
+/// components'. Both are row-major scratch. Refuses values that the policy does not allow.
 void for_model_rows(const Model& model, const Source& source,
-                    FunctionRef<void(Range, Mat<double>, Mat<double>)> use);
+                    FunctionRef<void(Index, Range, Mat<double>, Mat<double>)> use);
 
 /// out(row + i, col + j) = tile(i, j) * factor[j] + offset[j]; `offset` may be null.
 template <class T>

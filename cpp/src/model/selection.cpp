@@ -12,13 +12,15 @@ namespace {
 constexpr double rounding = 1e-12;
 
 /// The components before the point of the scree curve that lies farthest below its chord.
-Index elbow(const double* values, Index count) {
+/// The curve has `count` points, and those past the `known` ones are zero.
+Index elbow(const double* values, Index known, Index count) {
+  const auto at = [&](Index i) { return i < known ? values[i] : 0; };
   Index best = 1;
   double deepest = 0;
   for (Index i = 1; i + 1 < count; ++i) {
-    const double chord = values[0] + (values[count - 1] - values[0]) * real(i) / real(count - 1);
-    if (chord - values[i] > deepest + rounding * values[0]) {
-      deepest = chord - values[i];
+    const double chord = at(0) + (at(count - 1) - at(0)) * real(i) / real(count - 1);
+    if (chord - at(i) > deepest + rounding * at(0)) {
+      deepest = chord - at(i);
       best = i;
     }
   }
@@ -76,7 +78,8 @@ double Selection::ratio(double value, double total) const {
 Index Selection::decide(const double* values, Index known, bool complete, double total) const {
   const auto [rule, value] = options_.n_components;
   if (rule == Components::count) return static_cast<Index>(value);
-  if (rule == Components::elbow) return complete ? elbow(values, known) : -1;
+  if (rule == Components::elbow)
+    return complete ? elbow(values, known, scaling_.repeated_rank) : -1;
   if (rule == Components::kaiser) {
     const double mean = total / real(scaling_.moments.cols()) * (1 + rounding);
     const Index above =
@@ -115,9 +118,7 @@ Index Selection::count(const Vector& values, double total, Index rank) const {
     return rank < cols ? std::max<Index>(rank, 1) : minka(values, scaling_.moments.weight);
   const Index count =
       decide(values.data(), std::min(values.size(), scaling_.max_rank), true, total);
-  return ridge_ > 0 && values.size() >= scaling_.max_rank && rule == Components::fraction
-             ? count
-             : std::clamp<Index>(rank, 1, count);
+  return ridge_ > 0 && rule == Components::fraction ? count : std::clamp<Index>(rank, 1, count);
 }
 
 }  // namespace eigenpca::detail

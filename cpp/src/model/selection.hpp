@@ -20,8 +20,8 @@ class Selection {
   /// The full request. It refers to this object.
   Request request(const Bound& bound) const;
 
-  /// The number of components, given the final eigenvalues, their `total`, and how many are more
-  /// than noise.
+  /// The number of components, given the final eigenvalues, their `total`, and how many there are
+  /// up to the last that is more than rounding.
   Index count(const Vector& values, double total, Index rank) const;
 
   Index limit() const { return limit_; }

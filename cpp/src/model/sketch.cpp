@@ -21,7 +21,7 @@ Spectrum leading_of(const Matrix& a, const Matrix& b, const Vector& c, Index mos
   Options options;
   options.center = false;
   options.n_components = std::min({most, stack.cols() - 1, stack.rows()});
-  const auto model = fit(Source(DataView{view_of(mat(stack).t())}), options, false).model;
+  const auto model = fit(Source(DataView{view_of(mat(stack).t())}), options, Storage::full).model;
   const Index rank = model->report.rank;
   return {array_of(model->singular_values).head(rank),
           Matrix::Map(model->components.data(), c.size(), rank)};

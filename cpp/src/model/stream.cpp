@@ -44,12 +44,12 @@ std::shared_ptr<const Model> conclude(const Stream& stream, const Moments& momen
   check_size(options, moments.weight, moments.rows, stream.cols);
   const Scaling scaling(moments, options);
   const Selection selection(options, scaling);
-  const Request request = selection.request(Bound::of(stream.single, true));
+  const Request request = selection.request(Bound::of(stream.storage == Storage::single, true));
   Spectrum spectrum;
   if (scaling.max_rank > 0) spectrum = find(scaling, request);
   spectrum.residual += 64 * epsilon;
   return finish(std::move(spectrum), request,
-                {options, scaling, selection, stream.single, census.missing});
+                {options, scaling, selection, stream.storage, census.missing});
 }
 
 }  // namespace
@@ -125,6 +125,7 @@ void Stream::flush() {
 
 void Stream::add(const Source& source) {
   const Index rows = source.rows();
+  const Storage joint = blank() || storage == source.storage() ? source.storage() : Storage::full;
   if (kind == Kind::sketch && capacity == 0) {
     // Directions beyond those wanted let one that grows late overtake the early leaders.
     const auto [rule, count] = options.n_components;
@@ -149,7 +150,7 @@ void Stream::add(const Source& source) {
     const double* weights = source.weights({0, rows}).data;
     for (Index i = 0; i < rows; ++i) held_weights_.push_back(weights != nullptr ? weights[i] : 1);
   }
-  single = single && source.single();
+  storage = joint;
 }
 
 void Stream::merge(Stream other) {
@@ -157,6 +158,7 @@ void Stream::merge(Stream other) {
     refuse("The other model holds a different kind of sums, so it cannot be merged.");
   other.check(options);
   other.flush();
+  const Storage joint = blank() || storage == other.storage ? other.storage : Storage::full;
   if (kind == Kind::sketch) {
     const Index room = capacity > 0 ? capacity : other.capacity;
     merge_sketches(summary, other.summary, room);
@@ -166,7 +168,7 @@ void Stream::merge(Stream other) {
   } else {
     summary.sums.merge(std::move(other.summary.sums));
   }
-  single = single && other.single;
+  storage = joint;
 }
 
 double Stream::weight() const {
@@ -183,7 +185,7 @@ std::shared_ptr<const Model> Stream::solve(const std::vector<std::string>* names
   if (kind == Kind::diagonal)
     throw NotFitted("The data has been surveyed, but the model is not solved yet.");
   if (kind == Kind::scatter && summary.sums.moments.cols() == 0)
-    return fit(held(names), options, single).model;
+    return fit(held(names), options, storage).model;
   flush();
   Moments moments = leading_columns(summary.sums.moments, cols);
   Options chosen = options;

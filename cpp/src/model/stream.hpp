@@ -37,11 +37,12 @@ class Stream {
   Options options;  ///< Those of the last batch, without the progress callback.
   Kind kind = Kind::scatter;
   Index cols = 0;
-  Index capacity = 0;  ///< Of the sketch.
-  bool single = true;  ///< Every batch was float32 or float16.
+  Index capacity = 0;               ///< Of the sketch.
+  Storage storage = Storage::full;  ///< That of every batch, if they agree.
   Summary summary;
 
  private:
+  bool blank() const { return summary.sums.moments.cols() == 0 && held_weights_.empty(); }
   void absorb(Source source);
   Source held(const std::vector<std::string>* names = nullptr) const;
 

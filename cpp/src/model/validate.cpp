@@ -38,6 +38,7 @@ void validate(const Model& m) {
   require_within(array_of(m.all_ratios), m.all_ratios.empty() ? 0 : d, 0, 1);
   require(m.n_samples >= 2 && m.n_samples <= largest && m.ridge >= 0 && m.noise_deviation >= 0 &&
           m.report.residual >= 0);
+  for (const Index i : m.null_components) require(i >= 0 && i < k);
   for (const Index i : m.report.tied) require(i >= 0 && i < k);
   for (const Index j : m.report.constant_features) require(j >= 0 && j < d);
 }

@@ -10,7 +10,7 @@ namespace eigenpca::detail {
 struct LanczosLimits {
   double seconds;       ///< What another method would take. The search stops if it would take more.
   bool single = false;  ///< The operator multiplies in float.
-  double strictness = 0.25;  ///< The share of the bound that residuals may use.
+  double strictness = 0.5;  ///< The share of the bound that residuals may use.
 };
 
 /// The leading eigenpairs by block Lanczos (Golub and Underwood, 1977), or nothing if the spectrum

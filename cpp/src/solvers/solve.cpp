@@ -37,7 +37,7 @@ std::optional<Spectrum> iterate_on_data(Centered& data, const Request& request,
   const Shape& shape = data.shape();
   const double seconds = cross_route_seconds(shape, 2 * matrix_eigen_seconds(shape.size, request));
   std::optional<Spectrum> s =
-      lanczos(data, request, limits_for(options, seconds, shape.single, 0.25));
+      lanczos(data, request, limits_for(options, seconds, shape.single, 0.5));
   if (!s) return s;
   s->residual += product_error(1, 1, 1, shape.size, shape.single);
   const Index count = s->count(request);

@@ -33,6 +33,8 @@ Scaling::Scaling(const Moments& m, const Options& options)
   gain *= unit;
   diagonal = (diagonal * gain).square();
   max_rank = std::min(live, m.rows - (center ? 1 : 0));
+  repeated_rank = std::max(
+      max_rank, static_cast<Index>(std::min(real(live), std::round(m.weight) - (center ? 1 : 0))));
 }
 
 Frame Scaling::frame(const Source& source, bool has_gaps) const {

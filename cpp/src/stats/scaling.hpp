@@ -29,6 +29,7 @@ struct Scaling {
   Array diagonal;  ///< Of the covariance.
   std::vector<Index> constant;
   Index max_rank = 0;
+  Index repeated_rank = 0;  ///< What max_rank would be with each row repeated by its weight.
 };
 
 }  // namespace eigenpca::detail

@@ -113,9 +113,9 @@ void thin_multiply(Mat<T> c, Mat<T> a, Mat<T> b, Update update, Bytes next) {
   const Index padded = (b.cols + lane - 1) / lane * lane;
   Prefetcher ahead(next, b.data, 1 + c.rows * a.cols * padded / (12 * lane));
   const bool in_place = b.row_major && b.cols == padded;
-  const Index most = in_place && a.row_major              ? 4 * room / padded
-                     : room / padded < 256 || a.row_major ? room / padded
-                                                          : 256;
+  // Rows of a are best read in long runs; its columns, a few hundred at a time.
+  const Index run = a.row_major ? 2048 : 256;
+  const Index most = in_place || run * padded <= room ? run : room / padded;
   const Index parts = (a.cols + most - 1) / most;
   for (Index part = 0, k = 0; part < parts; ++part) {
     const Index depth = (a.cols - k) / (parts - part);

@@ -1,0 +1,33 @@
+#include "model/noise.hpp"
+
+#include <numeric>
+
+#include "kernels/algebra.hpp"
+#include "model/projection.hpp"
+#include "model/rows.hpp"
+
+namespace eigenpca::detail {
+
+void measure_noise(Model& model, const Source& source, Index spare, double floor) {
+  // Residuals are dense, so on very sparse data this pass would outweigh the whole fit.
+  const double cells = real(source.rows()) * real(source.cols());
+  if (source.sparse() != nullptr && cells > 1e8 + 100 * real(source.sparse()->entries())) return;
+  const double top = model.singular_values[0] / std::sqrt(model.n_samples - 1);
+  if (!std::isfinite(top)) return;
+  const double unit = unit_for(top, 0x1p900);
+  std::vector<double> sums(thread_limit());
+  for_model_rows(model, source, [&](Index part, Range rows, Mat<double> z, Mat<double> y) {
+    kernels().f64.multiply(z, y, components_of<double>(model), Update::subtract, {});
+    for (Index i = 0; i < rows.size; ++i) {
+      const double weight = source.weight(rows.begin + i);
+      if (weight > 0) sums[part] += weight * (Array::Map(&z(i, 0), z.cols) * unit).square().sum();
+    }
+  });
+  const double squares = std::accumulate(sums.begin(), sums.end(), 0.0) * source.heaviest();
+  const double deviation =
+      std::sqrt(squares / (model.n_samples - 1) / real(spare)) * model.projection->divisor / unit;
+  model.noise_deviation =
+      std::hypot(deviation > floor * top ? deviation : 0, std::sqrt(model.ridge));
+}
+
+}  // namespace eigenpca::detail
