@@ -162,8 +162,9 @@ def test_summary():
 
 @pytest.mark.parametrize("order", ["C", "F"])
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_transform_in_many_tiles_and_into_any_buffer(dtype, order):
-    X = np.asarray(decaying(1100, 1300) + 2, dtype, order)
+@pytest.mark.parametrize("offset", [0.02, 2])
+def test_transform_in_many_tiles_and_into_any_buffer(dtype, order, offset):
+    X = np.asarray(decaying(1100, 1300) + offset, dtype, order)
     model = PCA(1050).fit(X)
     expected = (X - model.mean_) @ model.components_.T
     tolerance = 1e-5 if dtype == "f4" else 1e-12

@@ -15,14 +15,6 @@ Shape shape_of(const Source& source, Side side, bool single) {
 Centered::Centered(const Source& source, const Frame& frame, Side side, bool single)
     : source_(source), frame_(frame), side_(side), shape_(shape_of(source, side, single)) {}
 
-// The frame makes the largest variance about 1. Means within a few times its root cost no accuracy
-// that matters, unless small singular values are being refined.
-bool Centered::near_origin() const {
-  return !refining_ && !source_.weighted() && frame_.fill.size() == 0 &&
-         (frame_.shift * frame_.gain).abs().maxCoeff() * std::sqrt(real(source_.rows())) < 8 &&
-         frame_.unit.minCoeff() > 0x1p-30 && frame_.unit.maxCoeff() < 0x1p30;
-}
-
 const SparseProducts& Centered::sparse() const {
   return sparse_ ? *sparse_ : sparse_.emplace(source_, frame_);
 }
@@ -37,7 +29,7 @@ Matrix Centered::multiply(const MatrixRef& v, bool back, Matrix* gram) const {
   const bool features = side_ == Side::features;
   // Data near the origin is multiplied where it lies, as X * diag(gain) + 1 * bias'.
   const std::optional<Mat<T>> raw =
-      gram == nullptr && near_origin() ? source_.in_place<T>() : std::nullopt;
+      frame_.near_origin && !refining_ && gram == nullptr ? source_.in_place<T>() : std::nullopt;
   const Vector gain = raw ? Vector(frame_.unit * frame_.gain) : Vector();
   const Vector bias = raw ? Vector(frame_.bias - frame_.shift * frame_.gain) : Vector();
   const TypedFrame<T> frame = raw ? TypedFrame<T>() : TypedFrame<T>(frame_);

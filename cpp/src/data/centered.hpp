@@ -43,7 +43,6 @@ class Centered final : public Operator {
   Matrix triangle() const;
 
  private:
-  bool near_origin() const;
   const SparseProducts& sparse() const;
   template <class T>
   Matrix multiply(const MatrixRef& v, bool back, Matrix* gram) const;

@@ -9,12 +9,21 @@ namespace eigenpca::detail {
 /// close to the mean, so x * unit - shift neither overflows nor rounds. `fill` may be empty.
 struct Frame {
   Array unit, shift, gain, bias, fill;
+  /// Rows are not much longer than they would be centred, so a product loses little if the mean is
+  /// taken off after it. That saves copying them into tiles.
+  bool near_origin = false;
 
   /// Reads values as they are.
   static Frame identity(Index cols) {
     return {Array::Ones(cols), Array::Zero(cols), Array::Ones(cols), Array::Zero(cols), {}};
   }
 };
+
+/// The test for Frame::near_origin, given each column's mean and deviation in a common unit.
+template <class Means, class Deviations>
+bool is_near_origin(const Means& means, const Deviations& deviations) {
+  return means.square().sum() < 4 * deviations.square().sum();
+}
 
 /// A Frame in the precision of the tiles. What rounding takes from the shift goes into the bias.
 template <class T>

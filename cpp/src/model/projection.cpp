@@ -33,7 +33,7 @@ Projection::Projection(const Model& model)
   const auto moderate = [](const auto& sizes) { return (sizes > 1e-20 && sizes < 1e20).all(); };
   if (!moderate(f.gain) || !moderate(deviations)) return;
   near_origin =
-      (f.shift * f.gain).abs().maxCoeff() * divisor < 4 * deviations[0] && model.ridge == 0;
+      is_near_origin(array_of(model.mean) * f.gain, array_of(model.feature_deviations) * f.gain);
   if (model.single && (f.shift.abs() < 1e30).all()) {
     frame32 = TypedFrame<float>(f);
     components32.assign(model.components.begin(), model.components.end());

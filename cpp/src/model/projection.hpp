@@ -21,8 +21,7 @@ struct Projection {
   TypedFrame<float> frame32;
   std::vector<float> components32;
   bool float_whitens = false;
-  /// The mean is no larger than the spread, so it can be taken off after the product.
-  bool near_origin = false;
+  bool near_origin = false;  ///< As in Frame.
   Array plain;  ///< For each component, the factor that turns its product with a row into a score,
   Array whitening;  ///< and into a whitened score.
 };

@@ -45,6 +45,11 @@ Frame Scaling::frame(const Source& source, bool has_gaps) const {
           {}};
   f.bias = center ? Array(-moments.offset * f.gain) : Array(moments.shift * f.gain);
   if (has_gaps) f.fill = missing == Missing::zero ? Array(-moments.shift) : moments.offset;
+  // On a small matrix, the test costs more than it could save.
+  f.near_origin = real(source.rows()) * real(source.cols()) > 1e4 && !has_gaps &&
+                  !source.weighted() && moments.unit.minCoeff() > 0x1p-30 &&
+                  moments.unit.maxCoeff() < 0x1p30 &&
+                  is_near_origin(moments.shift * gain, diagonal.sqrt());
   return f;
 }
 
