@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from race import Race
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 from sklearn.covariance import MinCovDet
 from sklearn.mixture import GaussianMixture
 
 from eigenpca import geometry
+from race import Race
 
 Array = NDArray[Any]
 THREADS = 2

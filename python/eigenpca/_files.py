@@ -39,7 +39,7 @@ def load(path: str | os.PathLike[str], default: type[Model], *others: type[Model
         notes = {}  # C++ wrote the file, and its notes are its own
     kind = next((c for c in others if c.__name__ == notes.get("class")), default)
     model = kind(**{name: params[name] for name in kind._defaults() if name in params})
-    model._state = state if state.n_features() else None
+    model._state = state
     model._numbered = bool(notes.get("numbered"))
     return model.set_output(transform=notes.get("output"))
 

@@ -32,11 +32,11 @@ class Fitted(Transformer):
     _numbered = False
 
     def __sklearn_is_fitted__(self) -> bool:
-        return self._state is not None
+        return self._state is not None and self._state.n_features() > 0
 
     def _fitted(self) -> _core.Estimator:
         state = self._state
-        if state is None:
+        if state is None or not state.n_features():
             raise not_fitted(
                 f"This {type(self).__name__} instance is not fitted yet. "
                 "Call fit or partial_fit first."

@@ -52,15 +52,21 @@ class Methods(Fitted):
     def _adopt(
         self: Self, state: _core.Estimator, names_before: list[str], numbered: Callable[[], bool]
     ) -> Self:
-        if state.n_features():
-            if state is not self._state or state.feature_names() != names_before:
-                self._numbered = numbered()
-            self._state = state
+        if state is not self._state or state.feature_names() != names_before:
+            self._numbered = numbered()
+        self._state = state
         return self
+
+    def _stream(self) -> _core.Estimator:
+        # setdefault is atomic, so threads that send their first batches at once share one stream.
+        state: _core.Estimator = vars(self).setdefault("_state", _core.Estimator())
+        return state
 
     def __copy__(self: Self) -> Self:
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _state=self._state and self._state.copy())
+        vars(twin).update(vars(self))
+        if self._state is not None:
+            twin._state = self._state.copy()
         return twin
 
     def _map(self, method: str, X: Any, out: Array | None = None) -> Any:
@@ -102,13 +108,13 @@ class Methods(Fitted):
         The decomposition waits until a result is read. A bad batch is refused whole.
         ``check_input`` has no effect, since the checks cost nothing.
         """
-        return self._learn(self._state or _core.Estimator(), "partial_fit", X, sample_weight)
+        return self._learn(self._stream(), "partial_fit", X, sample_weight)
 
     def merge(self: Self, other: Methods) -> Self:
         """Add the rows that another streamed model has seen. ``other`` is not changed."""
         if not isinstance(other, Methods):
             raise TypeError(f"merge takes another eigenpca model, not {type(other).__name__}.")
-        state = self._state or _core.Estimator()
+        state = self._stream()
         names_before = state.feature_names()
         state.merge(other._state or _core.Estimator(), self.__dict__)
         return self._adopt(state, names_before, lambda: other._numbered)

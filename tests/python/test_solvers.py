@@ -54,7 +54,7 @@ def test_auto_picks_by_shape(shape, k, solver):
 
 def test_lanczos_hands_over_on_a_flat_spectrum():
     X = normal(3000, 1100)
-    model = PCA(150, svd_solver="lanczos").fit(X)
+    model = PCA(300, svd_solver="lanczos").fit(X)
     assert model.report_.solver == "covariance_eigh"
     assert_within_bound(model, X)
 

@@ -129,6 +129,12 @@ Spectrum solve_data(Centered& data, Matrix cross, const Plan& plan, Request& req
                                           : iterate_on_data(data, request, options);
   }
   if (!s) s = solve_cross(data, cross, request, options);
+  if (!s->exact) {
+    // An approximate result is not refined, and rounding must not pass for variance in it.
+    const double top = s->values[0];
+    for (double& value : s->values)
+      value = value > product_error(value, top, top, data.size(), plan.single) ? value : 0;
+  }
   if (plan.side == Side::samples) lift(data, *s, request);
   return std::move(*s);
 }
