@@ -3,7 +3,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BUILD ?= build
-SUITES ?= dense
+SUITES ?= dense  # and any other arguments of bench/run.py
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)

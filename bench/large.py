@@ -84,11 +84,15 @@ def races() -> Iterator[Race]:
 def scaling() -> None:
     """Time and working memory at ten times the rows."""
     X, counts = cases.power_law(50_000, 256), cases.counts(10_000, 5000, 0.05)
+    broad = cases.power_law(12_500, 1000)
     block = da.from_array(X, -1, name=False).persist()
     routes: dict[str, Callable[[int], Work]] = {
         "in memory, 50,000 × 256": lambda m: partial(fit, eigenpca.PCA, 16, np.tile(X, (m, 1))),
-        "stream, the same": lambda m: partial(stream, eigenpca.PCA, np.split(X, 10) * m),
-        "Dask, twice that": lambda m: partial(
+        "in memory, 12,500 × 1,000": lambda m: partial(
+            fit, eigenpca.PCA, 50, np.tile(broad, (m, 1))
+        ),
+        "stream, 50,000 × 256": lambda m: partial(stream, eigenpca.PCA, np.split(X, 10) * m),
+        "Dask, 100,000 × 256": lambda m: partial(
             fit, eigenpca.PCA, 16, da.concatenate([block] * 2 * m)
         ),
         "sparse, 10,000 × 5,000": lambda m: partial(

@@ -38,12 +38,12 @@ def best_seconds(work: Work, budget: float = 0.3, pause: float = 0.15) -> float:
     return best
 
 
-def time_all(contenders: dict[str, Work], rounds: int = 3) -> dict[str, float]:
+def time_all(contenders: dict[str, Work], rounds: int = 2) -> dict[str, float]:
     """Contenders take turns, so that a noisy moment spoils none of them for good."""
     times = {name: best_seconds(work) for name, work in contenders.items()}
     for _ in range(rounds - 1):
         for name, work in contenders.items():
-            if times[name] < 4:
+            if times[name] < 2:
                 times[name] = min(times[name], best_seconds(work))
     return times
 

@@ -156,8 +156,11 @@ void thin_cross(Mat<T> c, Mat<T> a, Bytes next) {
     thin_panel(c.t().block(i, j, height, width), a.t().middle_rows(i, height),
                a.middle_cols(j, width), Update::add, ahead);
   };
-  // The ragged panel comes first, where reading past it is harmless.
-  for (Index j = 0, end = (a.cols - 1) % (3 * lane) + 1; j < a.cols; j = end, end += 3 * lane) {
+  // The ragged panel comes first, where reading past it stays inside the row.
+  const Index first =
+      a.cols < 3 * lane && a.cols % lane != 0 ? a.cols % lane : (a.cols - 1) % (3 * lane) + 1;
+  for (Index j = 0, end = first; j < a.cols;
+       j = end, end = a.cols - j < 3 * lane ? a.cols : j + 3 * lane) {
     const Index full = j + lane < end ? j + lane : end;
     add(0, full, j, end - j);
     for (Index i = full; i < end; i += lane) add(i, end - i < lane ? end - i : lane, i, end - i);
