@@ -27,6 +27,7 @@ def run(programs: Path, chart: Path | None) -> None:
         "than the fastest peer": [],
     }
     everyone: list[list[str]] = []
+    over_exact: list[float] = []
 
     def rows() -> Iterator[list[str]]:
         for n, d, k, dtype in cases.DENSE:
@@ -46,6 +47,9 @@ def run(programs: Path, chart: Path | None) -> None:
             ratios = [times[who] / times[OURS] for who in (DEFAULT, best)]
             for column, ratio in zip(speedups.values(), ratios, strict=True):
                 column.append(ratio)
+            over_exact.append(
+                min(t for who, t in times.items() if who != OURS and errors[who] <= 1) / times[OURS]
+            )
             # The least arithmetic: the smaller cross product, or a Krylov basis of 2k vectors.
             least = max(
                 n * d * min(n, d, 8 * count) / (flops * 8 / X.itemsize), X.nbytes / bandwidth
@@ -89,6 +93,7 @@ def run(programs: Path, chart: Path | None) -> None:
     ]
     print_table(header, rows())
     print("\n\\* Approximate: outside the bound that eigenpca meets.")
+    print(f"Against the fastest peer that meets it: {geometric_mean(over_exact):.1f}x.")
     print_table(
         ["data", "contender", "time", "over ours", "peak memory", "error / bound"], everyone
     )
