@@ -169,6 +169,9 @@ TEST(refusals_leave_the_model_alone) {
   CHECK_REFUSES("row 7, column 2", model.partial_fit(bad));
   CHECK_REFUSES("empty", model.fit(MatrixXd(0, 4)));
   CHECK_REFUSES("n_components=3", model.fit(x.leftCols(2)));
+  eigenpca::Options rule = keeping(eigenpca::Components::kaiser);
+  rule.n_components.value = -1e24;
+  CHECK_REFUSES("n_components", PCA(rule).fit(x));
   CHECK_REFUSES("expecting 4", model.transform(x.leftCols(2)));
   CHECK_REFUSES("(20, 3)", model.transform(x, bad));
   CHECK_REFUSES("5 entries", model.fit(x, VectorXd::Ones(5)));

@@ -48,7 +48,7 @@ Components::Rule parse_rule(const std::string& name) {
 
 void detail::check_options(const Options& options) {
   const auto [rule, value] = options.n_components;
-  if (rule == Components::count) require_at_least("n_components", value, 0);
+  if (rule != Components::fraction) require_at_least("n_components", value, 0);
   if (rule == Components::fraction && !(value > 0 && value <= 1)) {
     refuse("n_components=", value,
            " is a float, so it is a share of the variance and must lie in (0, 1]. For a count, "
