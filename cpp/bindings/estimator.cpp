@@ -145,13 +145,6 @@ void bind_estimator(py::module_& module) {
       .def("covariance", covariance, "inverse"_a, "parameters"_a)
       .def("block_product", block_product, "values"_a, "weights"_a, "vectors"_a, "parameters"_a)
       .def("solve_from", solve_from, "product"_a, "parameters"_a, "progress"_a)
-      .def(
-          "check_names",
-          [](const Estimator& self, const std::vector<std::string>& names) {
-            self.check_columns(
-                {{nullptr, Type::float64, 0, static_cast<Index>(names.size())}, nullptr, &names});
-          },
-          "names"_a)
       .def("n_features", &Estimator::n_features)
       .def("n_samples", &Estimator::n_samples, Unlocked())
       .def("feature_names", &Estimator::feature_names)

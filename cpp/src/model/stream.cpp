@@ -125,7 +125,7 @@ void Stream::flush() {
 
 void Stream::add(const Source& source) {
   const Index rows = source.rows();
-  const Storage joint = blank() || storage == source.storage() ? source.storage() : Storage::full;
+  const Storage joint = storage_with(source.storage());
   if (kind == Kind::sketch && capacity == 0) {
     // Directions beyond those wanted let one that grows late overtake the early leaders.
     const auto [rule, count] = options.n_components;
@@ -158,7 +158,7 @@ void Stream::merge(Stream other) {
     refuse("The other model holds a different kind of sums, so it cannot be merged.");
   other.check(options);
   other.flush();
-  const Storage joint = blank() || storage == other.storage ? other.storage : Storage::full;
+  const Storage joint = storage_with(other.storage);
   if (kind == Kind::sketch) {
     const Index room = capacity > 0 ? capacity : other.capacity;
     merge_sketches(summary, other.summary, room);

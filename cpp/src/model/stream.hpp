@@ -43,6 +43,10 @@ class Stream {
 
  private:
   bool blank() const { return summary.sums.moments.cols() == 0 && held_weights_.empty(); }
+  /// What `storage` becomes once rows of this kind are added.
+  Storage storage_with(Storage added) const {
+    return blank() || storage == added ? added : Storage::full;
+  }
   void absorb(Source source);
   Source held(const std::vector<std::string>* names = nullptr) const;
 

@@ -104,7 +104,8 @@ struct Mapping {
   }
 
   void run(bool may_allocate, bool near_origin) const {
-    may_allocate&& source.rows() > 96 ? run_on_heap(near_origin) : run_on_stack();
+    if (may_allocate && source.rows() > 96) return run_on_heap(near_origin);
+    run_on_stack();
   }
 };
 
