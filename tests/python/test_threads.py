@@ -130,6 +130,31 @@ def test_ctrl_c(call):
     """)
 
 
+@pytest.mark.parametrize("options", ["", "n_jobs=1", "svd_solver='full'"])
+def test_ctrl_c_during_a_decomposition(options):
+    # The signal comes once the decomposition has its thread, which is then still there.
+    run_python(f"""
+        import os, signal, pytest, eigenpca, oracle
+        X = oracle.normal(1700, 1600)
+        model = eigenpca.PCA({options}).fit(X[:300, :300])
+        model.set_params(n_components=None if model.n_jobs is None else 700)
+        threads = lambda: len(os.listdir("/proc/self/task"))
+        before = threads()
+
+        def interrupt(*_):
+            if threads() > before:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+                raise KeyboardInterrupt
+
+        signal.signal(signal.SIGALRM, interrupt)
+        signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+        with pytest.raises(KeyboardInterrupt):
+            model.fit(X)
+        assert model.n_samples_ == 300
+        oracle.assert_within_bound(model.set_params(n_components=9).fit(X[:400]), X[:400])
+    """)
+
+
 @pytest.mark.parametrize("progress", [False, True])
 def test_the_bar_shows_only_if_asked(progress):
     process = run_python(f"""

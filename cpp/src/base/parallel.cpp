@@ -115,11 +115,15 @@ void begin_stage(const char* name) {
   current->done_ = 0;
 }
 
+bool can_be_cancelled() {
+  return current != nullptr && current->progress_ != nullptr && *current->progress_;
+}
+
 void checkpoint(double done) {
   Call* const call = current;
   if (call == nullptr) return;
   if (call->cancelled_) throw Cancelled{};
-  if (is_worker || call->progress_ == nullptr || !*call->progress_) return;
+  if (is_worker || !can_be_cancelled()) return;
   if (done >= 0) call->done_ = done;
   const auto now = std::chrono::steady_clock::now();
   if (call->reported_ == decltype(now){}) call->reported_ = now;

@@ -40,6 +40,7 @@ class Call {
   friend int thread_limit();
   friend void checkpoint(double done);
   friend void begin_stage(const char* name);
+  friend bool can_be_cancelled();
   friend void parallel_for(Index tasks, int threads, FunctionRef<void(Index)> body);
 
   int n_jobs_;
@@ -68,6 +69,9 @@ void parallel_for(Index tasks, int threads, FunctionRef<void(Index)> body);
 
 /// Names the work that follows, for the progress callback.
 void begin_stage(const char* name);
+
+/// Whether the current call has a progress callback, which may throw.
+bool can_be_cancelled();
 
 /// Reports progress and throws if the call was cancelled. Long loops call it every few
 /// milliseconds. A negative `done` repeats the last share.

@@ -52,35 +52,37 @@ bool lapack_suits(Index order, Index least) {
   return provider != nullptr && order >= least && order <= 20000 && threads_unrestricted();
 }
 
-bool lapack_eigh(Mat<double> a, double* values) {
-  const auto dsyevd = provider().dsyevd;
-  int n = static_cast<int>(a.rows);
-  int stride = static_cast<int>(a.stride);
-  int liwork = 3 + 5 * n;
-  std::vector<int> iwork(liwork);
-  char vectors = 'V';
-  char lower = 'L';
-  return dsyevd != nullptr && with_workspace([&](double* work, int* lwork, int* info) {
-           dsyevd(&vectors, &lower, &n, a.data, &stride, values, work, lwork, iwork.data(), &liwork,
-                  info);
-         });
+Decomposition lapack_eigh() {
+  return [dsyevd = provider().dsyevd](Mat<double> a, double* values) {
+    int n = static_cast<int>(a.rows);
+    int stride = static_cast<int>(a.stride);
+    int liwork = 3 + 5 * n;
+    std::vector<int> iwork(liwork);
+    char vectors = 'V';
+    char lower = 'L';
+    return dsyevd != nullptr && with_workspace([&](double* work, int* lwork, int* info) {
+             dsyevd(&vectors, &lower, &n, a.data, &stride, values, work, lwork, iwork.data(),
+                    &liwork, info);
+           });
+  };
 }
 
-bool lapack_svd(Mat<double> a, double* values) {
-  const auto dgesdd = provider().dgesdd;
-  int n = static_cast<int>(a.rows);
-  int stride = static_cast<int>(a.stride);
-  std::vector<int> iwork(8 * a.rows);
-  Matrix rows(n, n);
-  char overwrite = 'O';
-  if (dgesdd == nullptr || !with_workspace([&](double* work, int* lwork, int* info) {
-        dgesdd(&overwrite, &n, &n, a.data, &stride, values, nullptr, &n, rows.data(), &n, work,
-               lwork, iwork.data(), info);
-      })) {
-    return false;
-  }
-  Matrix::Map(a.data, n, n, Eigen::OuterStride<>(a.stride)) = rows.transpose();
-  return true;
+Decomposition lapack_svd() {
+  return [dgesdd = provider().dgesdd](Mat<double> a, double* values) {
+    int n = static_cast<int>(a.rows);
+    int stride = static_cast<int>(a.stride);
+    std::vector<int> iwork(8 * a.rows);
+    Matrix rows(n, n);
+    char overwrite = 'O';
+    if (dgesdd == nullptr || !with_workspace([&](double* work, int* lwork, int* info) {
+          dgesdd(&overwrite, &n, &n, a.data, &stride, values, nullptr, &n, rows.data(), &n, work,
+                 lwork, iwork.data(), info);
+        })) {
+      return false;
+    }
+    Matrix::Map(a.data, n, n, Eigen::OuterStride<>(a.stride)) = rows.transpose();
+    return true;
+  };
 }
 
 }  // namespace detail

@@ -1,5 +1,7 @@
-// The optional LAPACK routines. Each function returns false if its routine is absent or fails.
+// The optional LAPACK routines.
 #pragma once
+
+#include <functional>
 
 #include "kernels/table.hpp"
 
@@ -12,10 +14,11 @@ const char* lapack_name();
 /// pool of its own, so a call that was given fewer threads stays away from it.
 bool lapack_suits(Index order, Index least = 500);
 
-/// As Kernels::eigh.
-bool lapack_eigh(Mat<double> a, double* values);
+/// Returns false if its routine is absent or fails.
+using Decomposition = std::function<bool(Mat<double> a, double* values)>;
 
-/// As Kernels::svd.
-bool lapack_svd(Mat<double> a, double* values);
+/// As Kernels::eigh and Kernels::svd. Asking for one may load LAPACK; running it never does.
+Decomposition lapack_eigh();
+Decomposition lapack_svd();
 
 }  // namespace eigenpca::detail
