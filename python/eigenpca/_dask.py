@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import functools
+import importlib
+import itertools
 from collections.abc import Callable
 from typing import Any
 
 import dask
 import dask.array
 import numpy as np
+from dask.callbacks import Callback
 
 from eigenpca import _core
 from eigenpca._arrays import Array
@@ -19,6 +22,7 @@ Parameters = dict[str, Any]
 # Dask's own annotations are incomplete.
 da: Any = dask.array
 delayed: Any = dask.delayed  # type: ignore[attr-defined]
+get_scheduler: Any = dask.base.get_scheduler
 
 
 def learn(
@@ -36,10 +40,8 @@ def learn(
     )
     wide = method == "fit" and _is_wide(X.shape[1], parameters)
     parts = [delayed(_summarize)(i, *block, wide, shared) for i, block in enumerate(blocks)]
-    total = _tree(parts, functools.partial(_merge, shared))
-    if not parameters["progress"]:
-        return _finish(state, total, blocks, wide, parameters, None)
-    return with_bar(functools.partial(_finish, state, total, blocks, wide, parameters))
+    finish = functools.partial(_finish, state, parts, blocks, wide, parameters)
+    return with_bar(finish) if parameters["progress"] else finish(None)
 
 
 def map_rows(
@@ -127,17 +129,38 @@ def _tree(parts: list[Any], combine: Callable[..., Any]) -> Any:
     return parts[0]
 
 
+def _compute_showing(progress: Progress, total: Any, parts: list[Any]) -> Any:
+    """Computes ``total``, and reports the share of ``parts`` that are done."""
+    progress("reading", 0.0)
+    client = getattr(get_scheduler(), "__self__", None)
+    if client is None:
+        keys, done = {part.key for part in parts}, itertools.count(1)
+
+        def count(key: object, *_: object) -> None:
+            if key in keys:
+                progress("reading", next(done) / len(parts))
+
+        # Given to this computation alone, since another thread may be computing too.
+        return total.compute(callbacks=[*Callback.active, (None, None, None, count, None)])
+    # Waiting for the parts themselves would keep all their sums in memory.
+    result, *marks = client.compute([total, *map(delayed(bool), parts)])
+    finished = importlib.import_module("distributed").as_completed(marks, loop=client.loop)
+    for number, _ in enumerate(finished, 1):
+        progress("reading", number / len(parts))
+    return result.result()
+
+
 def _finish(
     state: _core.Estimator,
-    total: Any,
+    parts: list[Any],
     blocks: list[tuple[Any, Any]],
     wide: bool,
     parameters: Parameters,
     progress: Progress | None,
 ) -> None:
-    if progress:
-        progress("reading", 0.0)
-    sums = total.compute()
+    shared = _for_tasks(parameters)
+    total = _tree(parts, functools.partial(_merge, shared))
+    sums = _compute_showing(progress, total, parts) if progress else total.compute()
     if sums.n_features() == 0:
         raise ValueError(
             "X is empty: none of its blocks has a row. Check the filters that made it."
@@ -145,7 +168,6 @@ def _finish(
     state.merge(sums, parameters)
     if not wide:
         return
-    shared = _for_tasks(parameters)
     known = delayed(sums, pure=False)
 
     def product(vectors: Array) -> Array:

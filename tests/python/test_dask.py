@@ -1,6 +1,7 @@
 import os
 import signal
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -141,6 +142,15 @@ def test_on_a_cluster(client, data):
         model = PCA(3).fit(X)
         assert_allclose(model.transform(X).compute(), model.transform(data), atol=1e-10)
     assert_same_model(model, PCA(3).fit(data), 1e-8)
+
+
+@pytest.mark.parametrize("scheduler", ["threads", "synchronous", "cluster"])
+def test_the_bar_counts_blocks(client, scheduler, capsys):
+    with dask.config.set(scheduler=client if scheduler == "cluster" else scheduler):
+        model = PCA(5, progress=True).fit(da.from_array(TALL, (500, -1)))
+    assert_within_bound(model, TALL, one_pass=True)
+    shown = capsys.readouterr().err
+    assert all(f"{share}%" in shown for share in (25, 50, 75, 100))
 
 
 def test_a_worker_dies_during_a_fit(client, tmp_path):
