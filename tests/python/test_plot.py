@@ -71,3 +71,11 @@ def test_bad_arguments():
         plot.scores(PCA(1).fit(TABLE), TABLE)
     with pytest.raises(ValueError, match="60 rows"):
         plot.biplot(MODEL, TABLE, color=[1, 2])
+
+
+def test_a_result_in_place_of_a_model_is_refused():
+    X = np.eye(4)
+    result = pca(X, 2)
+    for draw in (plot.loadings, lambda r: plot.scores(r, X), lambda r: plot.biplot(r, X)):
+        with pytest.raises(TypeError, match=r"fitted eigenpca\.PCA, not .*PCAResult"):
+            draw(result)

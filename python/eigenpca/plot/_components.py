@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from eigenpca._fitted import Fitted
 from eigenpca._results import PCAResult
-from eigenpca.plot._canvas import canvas
+from eigenpca.plot._canvas import canvas, require_model
 from eigenpca.plot._labels import LITERAL, component_label, feature_names
 
 
@@ -22,6 +22,7 @@ def scree(model: Fitted | PCAResult, *, ax: Axes | None = None) -> Axes:
         kept = len(model.eigenvalues)
         shares = model.explained_ratio[: max(3 * kept, 20)]
     else:
+        require_model(model)
         shares, kept = model.explained_variance_ratio_, model.n_components_
     ax = canvas(ax)
     numbers = np.arange(1, len(shares) + 1)
@@ -53,6 +54,7 @@ def loadings(
     model: Fitted, *, n_features: int = 25, n_components: int = 8, ax: Axes | None = None
 ) -> Axes:
     """A heat map of ``loadings_``, for the first components and the features that load most."""
+    require_model(model)
     values = model.loadings_[:n_components]
     if not len(values):
         raise ValueError(

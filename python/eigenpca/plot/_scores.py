@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from eigenpca._arrays import Array
 from eigenpca._methods import Methods
-from eigenpca.plot._canvas import canvas
+from eigenpca.plot._canvas import canvas, require_model
 from eigenpca.plot._labels import LITERAL, component_label, feature_names, shortened
 
 MOST_POINTS = 30_000
@@ -29,6 +29,7 @@ def scores(
     ``color`` has one value for each row: labels get a legend, and measurements a colour bar.
     Beyond 30,000 rows the plot shows their density or, with ``color``, a random sample.
     """
+    require_model(model)
     if len(components) != 2 or not all(0 <= i < model.n_components_ for i in components):
         raise ValueError(
             f"components={components} must name two of the model's {model.n_components_} "
