@@ -140,6 +140,7 @@ void bind_estimator(py::module_& module) {
                 model_of(self, call_options(parameters, Py_None)));
           },
           "parameters"_a)
+      .def("assign", &Estimator::assign, "model"_a, "names"_a, Unlocked())
       .def("map_rows", map_rows, "method"_a, "values"_a, "names"_a, "parameters"_a, "progress"_a,
            "out"_a)
       .def("covariance", covariance, "inverse"_a, "parameters"_a)

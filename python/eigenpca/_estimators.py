@@ -154,10 +154,10 @@ def pca(X: Any, k: Components = None, *, sample_weight: Any = None, **options: A
     model.fit(X, sample_weight=sample_weight)
     return PCAResult(
         model._map("transform", X),
-        model.explained_variance_.copy(),
-        model.components_.T.copy(),
+        model.explained_variance_,
+        model.components_.T,
         model._model().all_ratios.copy(),
-        model.mean_.copy(),
+        model.mean_,
     )
 
 

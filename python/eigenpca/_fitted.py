@@ -2,29 +2,59 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
-from eigenpca import _core
+from eigenpca import _core, _edits
 from eigenpca._arrays import Array
 from eigenpca._errors import not_fitted
 from eigenpca._protocol import Transformer
 from eigenpca._results import FitReport, Summary
 
+Value = TypeVar("Value")
 
-def _frozen(array: Array) -> Array:
-    array.flags.writeable = False
-    return array
+
+class Attribute(Generic[Value]):
+    """Like a property, but the user may assign to it, or change it in place if it is an array."""
+
+    def __init__(self, read: Callable[[Any], Value]) -> None:
+        self.read = read
+        self.name = read.__name__
+        self.__doc__ = read.__doc__
+
+    def __get__(self, owner: Fitted | None, kind: type | None = None) -> Value:
+        if owner is None:
+            return cast(Value, self)
+        # Taken before the value, so that a value from before a new batch is never kept after it.
+        shown = _shown(owner._state) if owner._state is not None else _edits.Shown()
+        if self.name in shown.values:
+            return cast(Value, shown.values[self.name])
+        value = self.read(owner)
+        if isinstance(value, np.ndarray) and self.name in _edits.FIELDS:
+            return cast(Value, shown.lend(self.name, value))
+        return value
+
+    def __set__(self, owner: Fitted, value: Value) -> None:
+        _shown(owner._stream()).assign(self.name, value)
+
+
+def _shown(state: _core.Estimator) -> _edits.Shown:
+    shown: _edits.Shown = vars(state).get("shown") or vars(state).setdefault(
+        "shown", _edits.Shown()
+    )
+    return shown
 
 
 def _squared(array: Array) -> Array:
     with np.errstate(over="ignore", under="ignore"):
-        return _frozen(np.square(array))
+        squares: Array = np.square(array)
+    return squares
 
 
 class Fitted(Transformer):
-    """The arrays are read-only, since ``transform`` would not notice a change to them."""
+    """The compiled model, and what can be read from it."""
 
     #: A fit replaces this in one step, so another thread sees the old model or the new one.
     _state: _core.Estimator | None = None
@@ -32,10 +62,34 @@ class Fitted(Transformer):
     _numbered = False
 
     def __sklearn_is_fitted__(self) -> bool:
-        return self._state is not None and self._state.n_features() > 0
-
-    def _fitted(self) -> _core.Estimator:
         state = self._state
+        return state is not None and bool(state.n_features() or _shown(state).assigned)
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._take_changes()
+        return dict(vars(self))
+
+    def _stream(self) -> _core.Estimator:
+        # setdefault is atomic, so threads that send their first batches at once share one stream.
+        state: _core.Estimator = vars(self).setdefault("_state", _core.Estimator())
+        return state
+
+    def _take_changes(self) -> None:
+        """Gives the compiled model whatever the user has done to the attributes."""
+        state = self._state
+        if state is not None and (shown := vars(state).get("shown")) and (new := shown.changes()):
+            vars(state)["shown"] = shown.keep(new, _edits.apply(state, new, vars(self)))
+            if "feature_names_in_" in new:
+                self._numbered = False
+
+    def _fitted(self, take_changes: bool = True) -> _core.Estimator:
+        state = self._state
+        if (
+            state is not None
+            and "shown" in vars(state)
+            and (take_changes or not state.n_features())
+        ):
+            self._take_changes()
         if state is None or not state.n_features():
             raise not_fitted(
                 f"This {type(self).__name__} instance is not fitted yet. "
@@ -43,36 +97,35 @@ class Fitted(Transformer):
             )
         return state
 
-    def _model(self) -> _core.Model:
+    def _model(self, take_changes: bool = False) -> _core.Model:
+        """Attributes are changed one at a time, so reading one does not ask them all to agree."""
+        state = self._fitted(take_changes)
         try:
-            return self._fitted().model(self.__dict__)
+            return state.model(self.__dict__)
         except ValueError as error:  # a stream that cannot give a result yet
             raise not_fitted(str(error)) from None
 
-    @property
+    @Attribute
     def components_(self) -> Array:
         """(k, d): orthonormal rows, each with its largest entry positive."""
-        state, model = self._fitted(), self._model()
+        model = self._model()
         components = model.components.reshape(model.n_components, model.n_features)
         if not model.single:
             return components
-        cached: tuple[_core.Model, Array] | None = vars(state).get("float32")
-        if cached is None or cached[0] is not model:
-            with np.errstate(under="ignore"):
-                cached = vars(state)["float32"] = model, _frozen(components.astype(np.float32))
-        return cached[1]
+        with np.errstate(under="ignore"):
+            return components.astype(np.float32)
 
-    @property
+    @Attribute
     def explained_variance_(self) -> Array:
         """(k,): the variance along each component, dividing by n - 1, plus ``ridge``."""
         return _squared(self._model().deviations)
 
-    @property
+    @Attribute
     def explained_variance_ratio_(self) -> Array:
         """(k,): each component's share of the total variance."""
         return self._model().explained_variance_ratio
 
-    @property
+    @Attribute
     def singular_values_(self) -> Array:
         """(k,): those of the centred and scaled data."""
         return self._model().singular_values
@@ -80,57 +133,59 @@ class Fitted(Transformer):
     @property
     def loadings_(self) -> Array:
         """(k, d): each component times its standard deviation."""
-        loadings: Array = self.components_ * self._model().deviations[:, None]
+        deviations = self._model(take_changes=True).deviations
+        loadings: Array = self.components_ * deviations[:, None]
         return loadings
 
-    @property
+    @Attribute
     def mean_(self) -> Array:
         """(d,): what is subtracted from each row; zeros if ``center=False``."""
         return self._model().mean
 
-    @property
+    @Attribute
     def scale_(self) -> Array:
         """(d,): what each feature is divided by; ones unless ``standardize=True``."""
         return self._model().scale
 
-    @property
+    @Attribute
     def var_(self) -> Array:
         """(d,): each feature's variance, dividing by n."""
         return _squared(self._model().feature_deviations)
 
-    @property
+    @Attribute
     def noise_variance_(self) -> float:
         """The mean variance of the components that were left out."""
         deviation = self._model().noise_deviation
         return deviation * deviation
 
-    @property
+    @Attribute
     def n_components_(self) -> int:
-        return self._model().n_components
+        state = self._fitted(take_changes=False)
+        return len(_shown(state).values.get("components_", range(self._model().n_components)))
 
-    @property
+    @Attribute
     def n_features_in_(self) -> int:
-        return self._fitted().n_features()
+        return self._fitted(take_changes=False).n_features()
 
-    @property
+    @Attribute
     def n_samples_(self) -> int | float:
         """The number of rows that were used, or the sum of their weights."""
-        total = self._fitted().n_samples()
+        total = self._fitted(take_changes=False).n_samples()
         return int(total) if total.is_integer() else total
 
     n_samples_seen_ = n_samples_
 
-    @property
+    @Attribute
     def feature_names_in_(self) -> Array:
         """(d,): the column names, if the data had any."""
-        names = self._fitted().feature_names()
+        names = self._fitted(take_changes=False).feature_names()
         if not names or self._numbered:
             raise AttributeError("The data had no feature names, so there is no feature_names_in_.")
         return np.array(names, dtype=object)
 
     @property
     def report_(self) -> FitReport:
-        return FitReport(**self._model().report)
+        return FitReport(**self._model(take_changes=True).report)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """(k,): the class's name in lower case, numbered: ``pca0``, ``pca1``, ..."""

@@ -54,17 +54,13 @@ class Methods(Fitted):
     ) -> Self:
         if state is not self._state or state.feature_names() != names_before:
             self._numbered = numbered()
+        vars(state).pop("shown", None)
         self._state = state
         return self
 
-    def _stream(self) -> _core.Estimator:
-        # setdefault is atomic, so threads that send their first batches at once share one stream.
-        state: _core.Estimator = vars(self).setdefault("_state", _core.Estimator())
-        return state
-
     def __copy__(self: Self) -> Self:
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
+        vars(twin).update(self.__getstate__())
         if self._state is not None:
             twin._state = self._state.copy()
         return twin
@@ -108,12 +104,15 @@ class Methods(Fitted):
         The decomposition waits until a result is read. A bad batch is refused whole.
         ``check_input`` has no effect, since the checks cost nothing.
         """
+        self._take_changes()
         return self._learn(self._stream(), "partial_fit", X, sample_weight)
 
     def merge(self: Self, other: Methods) -> Self:
         """Add the rows that another streamed model has seen. ``other`` is not changed."""
         if not isinstance(other, Methods):
             raise TypeError(f"merge takes another eigenpca model, not {type(other).__name__}.")
+        self._take_changes()
+        other._take_changes()
         state = self._stream()
         names_before = state.feature_names()
         state.merge(other._state or _core.Estimator(), self.__dict__)

@@ -179,10 +179,8 @@ def test_transform_in_many_tiles_and_into_any_buffer(dtype, order, offset):
         )
 
 
-def test_fitted_arrays_outlive_the_model_and_cannot_be_changed():
+def test_fitted_arrays_outlive_the_model():
     model = PCA(2).fit(normal(20, 3))
     components, copy = model.components_, model.components_.copy()
     model.fit(normal(20, 3, 1))
     assert_array_equal(components, copy)
-    with pytest.raises(ValueError, match="read-only"):
-        model.components_[0] *= -1

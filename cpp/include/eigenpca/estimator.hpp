@@ -42,6 +42,10 @@ class Estimator {
   /// threads and the progress callback of `call`.
   std::shared_ptr<const Model> model(const Options& call) const;
 
+  /// Replaces the result by one that the caller has changed or written, and the names if there are
+  /// any. Sums that were kept stay, so the next batch undoes this.
+  void assign(Model model, const std::vector<std::string>& names = {});
+
   Index n_features() const;  ///< 0 before any data.
   double n_samples() const;
   std::vector<std::string> feature_names() const;

@@ -8,6 +8,7 @@
 #include "model/options.hpp"
 #include "model/projection.hpp"
 #include "model/stream.hpp"
+#include "model/validate.hpp"
 
 namespace eigenpca {
 
@@ -161,6 +162,21 @@ std::shared_ptr<const Model> Estimator::model(const Options& call) const {
   state.model = state.stream->solve(state.names.get());
   commit(state);
   return state.model;
+}
+
+void Estimator::assign(Model model, const Names& names) {
+  const std::scoped_lock lock(writing_);
+  State state = snapshot();
+  const bool same_width = state.cols == 0 || state.cols == model.n_features;
+  if (!is_consistent(model) || !same_width ||
+      (!names.empty() && static_cast<Index>(names.size()) != model.n_features)) {
+    refuse("The model's fields have sizes or values that do not fit together, or the data so far.");
+  }
+  model.projection = std::make_shared<Projection>(model);
+  state.cols = model.n_features;
+  state.model = std::make_shared<Model>(std::move(model));
+  if (!names.empty()) state.names = std::make_shared<Names>(names);
+  commit(std::move(state));
 }
 
 void Estimator::block_product(const DataView& block, WeightView weights, const double* in,

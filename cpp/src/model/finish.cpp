@@ -156,7 +156,7 @@ std::shared_ptr<Model> finish(Spectrum s, const Request& request, const Origin& 
                    {}};
   model->null_components = std::move(nulls);
   describe_features(*model, origin);
-  model->projection = std::make_shared<Projection>(*model);
+  model->projection = std::make_shared<Projection>(*model, true);
   return model;
 }
 

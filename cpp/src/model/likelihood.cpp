@@ -1,5 +1,6 @@
 // The probabilistic model (Tipping and Bishop, 1999): the kept variances along the components, and
 // the noise variance in every other direction.
+#include "base/errors.hpp"
 #include "base/memory.hpp"
 #include "kernels/algebra.hpp"
 #include "model/projection.hpp"
@@ -32,6 +33,14 @@ struct Spread {
   }
 };
 
+/// The formulas here hold only for orthonormal components, and a caller may have assigned others.
+void require_orthonormal(const Model& model) {
+  if (model.projection->orthonormal) return;
+  refuse(
+      "components_ was changed, and its rows are no longer orthonormal, which this method needs. "
+      "Change a copy of it instead.");
+}
+
 }  // namespace
 
 void Model::measure_rows(RowMeasure measure, const DataView& x, OutputView out,
@@ -40,6 +49,7 @@ void Model::measure_rows(RowMeasure measure, const DataView& x, OutputView out,
   const Source source(x);
   check_width(source.cols(), n_features);
   check_output(out, source.rows(), 1);
+  require_orthonormal(*this);
   const Index d = n_features;
   const Index k = n_components;
   // Each measure is offset + factor * (|scores * along|^2 + |residual * across|^2).
@@ -75,6 +85,7 @@ std::vector<double> Model::covariance(bool inverse, const Options& options) cons
   const Call call(options);
   const Index d = n_features;
   require_memory(real(d) * real(d), "a square matrix as wide as the data");
+  if (inverse) require_orthonormal(*this);
   Spread spread(*this, inverse);
   Array factors = array_of(scale);
   if (inverse) {

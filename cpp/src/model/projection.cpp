@@ -1,8 +1,20 @@
 #include "model/projection.hpp"
 
 #include "base/errors.hpp"
+#include "kernels/algebra.hpp"
 
 namespace eigenpca::detail {
+namespace {
+
+/// Tested on one random vector, at the cost of transforming two rows.
+bool is_orthonormal(const Model& model) {
+  Random random;
+  const Matrix probe = random_matrix(model.n_components, 1, random);
+  const Mat<double> axes = components_of<double>(model);
+  return product(axes, mat(product(axes.t(), mat(probe)))).isApprox(probe, 1e-4);
+}
+
+}  // namespace
 
 Frame Projection::frame(const Model& model) const {
   const double unit = 1 / divisor;
@@ -17,12 +29,13 @@ Frame Projection::frame(const Model& model) const {
   return f;
 }
 
-Projection::Projection(const Model& model)
+Projection::Projection(const Model& model, bool fresh)
     : divisor(model.n_components > 0 && model.deviations[0] > 1e280 ? 0x1p64 : 2),
       plain(Array::Constant(model.n_components, divisor)) {
   const Frame f = frame(model);
   frame64 = TypedFrame<double>(f);
   if (model.n_components == 0) return;
+  orthonormal = fresh || is_orthonormal(model);
   // Null components are left out of whitening, and out of the tests of what is safe.
   Array deviations = array_of(model.deviations);
   whitening = (divisor / deviations).min(std::numeric_limits<double>::max());

@@ -8,7 +8,8 @@ namespace eigenpca::detail {
 /// What a Model needs at hand to read new rows, worked out once so that transform need not
 /// allocate.
 struct Projection {
-  explicit Projection(const Model& model);
+  /// `fresh` components come from a solver; any others are checked.
+  explicit Projection(const Model& model, bool fresh = false);
 
   /// Reads rows as (x - mean) / scale / divisor.
   Frame frame(const Model& model) const;
@@ -21,6 +22,7 @@ struct Projection {
   TypedFrame<float> frame32;
   std::vector<float> components32;
   bool float_whitens = false;
+  bool orthonormal = true;
   bool near_origin = false;  ///< As in Frame.
   Array plain;  ///< For each component, the factor that turns its product with a row into a score,
   Array whitening;  ///< and into a whitened score.

@@ -16,32 +16,43 @@ void require(bool holds) {
 }
 
 template <class Values>
+bool within(const Values& values, Index size, double low, double high) {
+  return values.size() == size && (values >= low && values <= high).all();
+}
+
+template <class Values>
 void require_within(const Values& values, Index size, double low, double high) {
-  require(values.size() == size && (values >= low && values <= high).all());
+  require(within(values, size, low, high));
+}
+
+bool all_below(const std::vector<Index>& numbers, Index end) {
+  return std::all_of(numbers.begin(), numbers.end(), [&](Index i) { return i >= 0 && i < end; });
 }
 
 }  // namespace
 
-void validate(const Model& m) {
+bool is_consistent(const Model& m) {
   const Index d = m.n_features;
   const Index k = m.n_components;
-  require(d > 0 && k >= 0 && k <= d && m.report.rank >= 0 && m.report.rank <= k &&
-          m.report.n_missing >= 0);
-  for (const auto* values : {&m.mean, &m.mean_low, &m.fill})
-    require_within(array_of(*values), d, -largest, largest);
-  for (const auto* values : {&m.scale, &m.feature_deviations})
-    require_within(array_of(*values), d, 0, infinity);
-  for (const auto* values : {&m.singular_values, &m.deviations})
-    require_within(array_of(*values), k, 0, infinity);
-  require_within(array_of(m.components), k * d, -1.001, 1.001);
-  require_within(array_of(m.explained_variance_ratio), k, 0, 1);
-  require_within(array_of(m.all_ratios), m.all_ratios.empty() ? 0 : d, 0, 1);
-  require(m.n_samples >= 2 && m.n_samples <= largest && m.ridge >= 0 && m.noise_deviation >= 0 &&
-          m.report.residual >= 0);
-  for (const Index i : m.null_components) require(i >= 0 && i < k);
-  for (const Index i : m.report.tied) require(i >= 0 && i < k);
-  for (const Index j : m.report.constant_features) require(j >= 0 && j < d);
+  const auto hold = [](std::initializer_list<const std::vector<double>*> fields, Index size,
+                       double low, double high) {
+    return std::all_of(fields.begin(), fields.end(), [&](const auto* field) {
+      return within(array_of(*field), size, low, high);
+    });
+  };
+  return d > 0 && k >= 0 && k <= d && hold({&m.mean, &m.mean_low, &m.fill}, d, -largest, largest) &&
+         hold({&m.scale, &m.feature_deviations}, d, 0, infinity) &&
+         hold({&m.deviations}, k, 0, infinity) &&
+         hold({&m.singular_values, &m.explained_variance_ratio}, k, -largest, infinity) &&
+         hold({&m.components}, k * d, -largest, largest) &&
+         hold({&m.all_ratios}, m.all_ratios.empty() ? 0 : d, 0, 1) && m.n_samples >= 0 &&
+         m.n_samples <= largest && m.ridge >= 0 && m.noise_deviation >= 0 &&
+         m.report.residual >= 0 && m.report.rank >= 0 && m.report.rank <= k &&
+         m.report.n_missing >= 0 && all_below(m.null_components, k) &&
+         all_below(m.report.tied, k) && all_below(m.report.constant_features, d);
 }
+
+void validate(const Model& model) { require(is_consistent(model)); }
 
 void validate(const Stream& s) {
   const Moments& m = s.summary.sums.moments;
