@@ -1,9 +1,11 @@
 // Runs every test, or those whose names contain the first argument.
+#include <eigenpca/config.hpp>
 #include <iostream>
 
 #include "check.hpp"
 
 int main(int argc, char** argv) {
+  std::cout << "Running on " << eigenpca::config().isa << std::endl;
   int passed = 0;
   int failed = 0;
   for (const auto& [name, run] : check::tests()) {

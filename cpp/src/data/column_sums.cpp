@@ -13,10 +13,11 @@ void sum_dense(const Source& source, const TypedFrame<T>& frame, Range rows, Ran
   const Index width = std::min<Index>(cols.size, by_rows ? 1024 : 16);
   const Index height = by_rows ? std::min<Index>(cached_rows(width), 256) : 1024;
   TileReader<T> reader(source, frame);
+  TileBuffer<T> buffer;
   for_tiles(rows, height, [&](Range some_rows) {
     for_pieces(cols, width, [&](Range some_cols) {
-      const Mat<T> tile = reader.read(some_rows, some_cols);
-      tile_kernels<T>().summarize(tile, reader.roots(), sums.from(some_cols.begin, count_gaps));
+      reader.read(some_rows, some_cols, buffer.shaped(some_rows.size, some_cols.size, by_rows),
+                  sums.from(some_cols.begin, count_gaps));
     });
   });
 }

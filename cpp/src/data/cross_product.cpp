@@ -48,9 +48,8 @@ struct Pass {
       for_parts(size, threads, [&](Index part, Range cols) {
         const Mat<T> share = tile.middle_cols(cols.begin, cols.size);
         if (side == Side::samples) return readers[part].read(cols, piece, share.t());
-        readers[part].read(piece, cols, share);
-        if (sums != nullptr)
-          k.summarize(share, readers[part].roots(), sums->from(cols.begin, false));
+        if (sums == nullptr) return readers[part].read(piece, cols, share);
+        readers[part].read(piece, cols, share, sums->from(cols.begin, false));
       });
       const Bytes ahead =
           side == Side::features && strips == 1 ? source.bytes_of(piece.next(lines)) : Bytes{};
@@ -76,6 +75,12 @@ struct Pass {
     });
   }
 };
+
+/// The rows in a tile. Dot products want long columns, since each ends in a sum across a register.
+Index tile_depth(Index size, bool row_major) {
+  if (size <= narrow_width) return 96 / size * 64;
+  return size > thin_cross_width ? 256 : row_major ? 128 : 512;
+}
 
 template <class T>
 Matrix accumulate(const Pass<T>& pass, Index length, ColumnSums* sums) {
@@ -109,8 +114,7 @@ Matrix cross_product(const Source& source, const Frame& frame, Side side, Precis
   const Index size = features ? source.cols() : source.rows();
   const Index length = features ? source.rows() : source.cols();
   require_square(size);
-  const bool thin = size <= thin_cross_width && source.prefers_row_major() == features;
-  const Index depth = size <= narrow_width ? 512 : thin ? 128 : 256;
+  const Index depth = tile_depth(size, source.prefers_row_major() == features);
   if (precision == Precision::full) {
     return accumulate(
         Pass<double>{source, TypedFrame<double>(frame), nullptr, side, size, depth, 1}, length,

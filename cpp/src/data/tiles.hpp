@@ -47,7 +47,7 @@ class TileReader {
 
   void read(Range rows, Range cols, Mat<T> tile) {
     source_.read(rows, cols, affine_, tile);
-    if (!source_.weighted() && row_gain_ == nullptr) return;
+    if (!weighted()) return;
     if (roots_.size() != rows.size || rooted_ != rows.begin) {
       roots_.resize(rows.size);
       rooted_ = rows.begin;
@@ -57,6 +57,27 @@ class TileReader {
       }
     }
     tile_kernels<T>().scale_rows(tile, roots_.data());
+  }
+
+  /// The same, adding its columns to `totals`.
+  void read(Range rows, Range cols, Mat<T> tile, Totals totals) {
+    const TileKernels<T>& k = tile_kernels<T>();
+    const auto in_one_sweep = [&](auto raw, auto kernel) {
+      // The sweep runs down strips, which the CPU cannot fetch ahead if the rows are long.
+      const bool suits =
+          raw && (!tile.row_major || (raw->row_major && raw->cols <= thin_cross_width));
+      if (suits)
+        kernel(raw->block(rows.begin, cols.begin, rows.size, cols.size), affine_.from(cols.begin),
+               tile, totals);
+      return suits;
+    };
+    if (!weighted() && affine_.fill == nullptr && totals.gaps == nullptr &&
+        (in_one_sweep(source_.in_place<T>(), k.load_and_summarize) ||
+         in_one_sweep(source_.in_place<float>(), k.load_floats_and_summarize))) {
+      return;
+    }
+    read(rows, cols, tile);
+    k.summarize(tile, weighted() ? roots_.data() : nullptr, totals);
   }
 
   /// The tile is valid until the next read.
@@ -72,10 +93,9 @@ class TileReader {
                                   : read({0, source_.rows()}, lines).t();
   }
 
-  /// The factors of the last tile's rows, or null if there were none.
-  const T* roots() const { return roots_.size() > 0 ? roots_.data() : nullptr; }
-
  private:
+  bool weighted() const { return source_.weighted() || row_gain_ != nullptr; }
+
   const Source& source_;
   Affine<T> affine_;
   const double* row_gain_;

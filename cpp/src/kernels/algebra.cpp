@@ -71,6 +71,7 @@ void orthonormalize(Eigen::Ref<Matrix> v, const MatrixRef& basis) {
     const double spread = factor.cwiseAbs().colwise().sum().maxCoeff();
     const double overlap =
         (factor - Matrix::Identity(count, count)).cwiseAbs().colwise().sum().maxCoeff();
+    if (overlap < 32 * epsilon) return;
     factor.diagonal().array() += shift * spread;
     const bool factored = kernels().cholesky(mat(factor)) && factor.diagonal().minCoeff() > 0;
     if (!factored || (shift == 0 && factor.diagonal().minCoeff() < 1e-7)) {
@@ -79,7 +80,7 @@ void orthonormalize(Eigen::Ref<Matrix> v, const MatrixRef& basis) {
       shift = std::max(10 * shift, 1e-14);
       continue;
     }
-    share_rows(v.rows(), real(v.size()) * real(count), [&](Range rows) {
+    share_rows(v.rows(), real(v.size()) * (real(count) + 48), [&](Range rows) {
       kernels().divide(mat(v).middle_rows(rows.begin, rows.size), mat(factor));
     });
     if (shift == 0 && overlap < 0.9) return;

@@ -11,7 +11,8 @@ namespace eigenpca::detail {
 const char* lapack_name();
 
 /// Whether a decomposition of this order, `least` or more, should go to LAPACK. It brings a thread
-/// pool of its own, so a call that was given fewer threads stays away from it.
+/// pool of its own, so a call that was given fewer threads stays away from it. Plans count
+/// on it from order 500; from 250 it gains a little, which a full decomposition takes.
 bool lapack_suits(Index order, Index least = 500);
 
 /// Returns false if its routine is absent or fails.

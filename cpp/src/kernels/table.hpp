@@ -78,7 +78,7 @@ enum class Update : std::uint8_t { set, add, subtract };
 constexpr Index narrow_width = 8;
 
 /// Up to these sizes, fixed-size blocks beat Eigen's general product: the short side of a product,
-/// and the columns of a row-major tile that is multiplied by itself.
+/// and the columns of a tile that is multiplied by itself.
 constexpr Index thin_width = 64;
 constexpr Index thin_cross_width = 320;
 
@@ -95,6 +95,10 @@ struct TileKernels {
   /// Adds to `totals` a tile whose rows were scaled by `roots`, the weights' square roots (or
   /// null).
   void (*summarize)(Mat<T> tile, const T* roots, Totals totals);
+  /// load and summarize in one sweep, for plain values without weights or gaps. If `raw` is
+  /// column-major, so is the tile.
+  void (*load_and_summarize)(Mat<T> raw, Affine<T> affine, Mat<T> tile, Totals totals);
+  void (*load_floats_and_summarize)(Mat<float> raw, Affine<T> affine, Mat<T> tile, Totals totals);
   /// sum += part and part = 0, for two column-major matrices.
   void (*flush)(Mat<T> part, Mat<double> sum);
   /// c = a * b, c += a * b or c -= a * b.

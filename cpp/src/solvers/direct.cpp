@@ -33,7 +33,7 @@ bool decompose(const MatrixRef& a, Decomposition (*lapack)(), const Decompositio
     return attempt(
         a, s, [routine](Spectrum& out) { return routine(mat(out.vectors), out.values.data()); });
   };
-  return (lapack_suits(a.rows(), 250) && by(lapack())) || by(eigen);
+  return (lapack != nullptr && lapack_suits(a.rows(), 250) && by(lapack())) || by(eigen);
 }
 
 /// The wanted pairs alone, by tridiagonal reduction.
@@ -70,9 +70,9 @@ bool decompose_leading(const MatrixRef& a, const Request& request, Spectrum& s) 
 
 }  // namespace
 
-Spectrum all_eigenpairs(const MatrixRef& a) {
+Spectrum all_eigenpairs(const MatrixRef& a, bool may_use_lapack) {
   Spectrum s;
-  if (!decompose(a, lapack_eigh, kernels().eigh, s)) return jacobi(a);
+  if (!decompose(a, may_use_lapack ? lapack_eigh : nullptr, kernels().eigh, s)) return jacobi(a);
   s.values.reverseInPlace();
   s.vectors.rowwise().reverseInPlace();
   return s;
@@ -87,7 +87,7 @@ Spectrum leading_eigenpairs(const MatrixRef& a, const Request& request, bool may
       return s;
     }
   }
-  return all_eigenpairs(a);
+  return all_eigenpairs(a, may_use_lapack);
 }
 
 Spectrum singular_pairs(const Matrix& a) {

@@ -41,6 +41,19 @@ template <int Most, class Use>
   use(std::integral_constant<int, Most>());
 }
 
+/// Calls body(0) ... body(Count - 1), each as a constant.
+template <int Count, class Body>
+[[gnu::always_inline]] inline void unrolled(const Body& body) {
+  if constexpr (Count > 1) unrolled<Count - 1>(body);
+  body(std::integral_constant<int, Count - 1>());
+}
+
+/// Short runs that lie far apart end before the CPU notices them, so a later one is asked for now.
+inline void ask_ahead(const char* run, Index bytes, Index stride) {
+  if (bytes < 256 || bytes > 4096 || stride <= bytes) return;
+  for (Index b = 0; b < bytes; b += 64) __builtin_prefetch(run + 2 * stride + b, 0, 2);
+}
+
 void install_eigh3(Kernels& table);
 void install_nearest(Kernels& table);
 void install_load(Kernels& table);

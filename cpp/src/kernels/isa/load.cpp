@@ -70,12 +70,6 @@ void load_narrow(const char* __restrict in, Index rows, const Affine<T> f, T* __
   }
 }
 
-/// Short runs that lie far apart end before the CPU notices them, so a later one is asked for now.
-inline void ask_ahead(const char* run, Index bytes, Index stride) {
-  if (bytes < 256 || bytes > 4096 || stride <= bytes) return;
-  for (Index b = 0; b < bytes; b += 64) __builtin_prefetch(run + 2 * stride + b, 0, 2);
-}
-
 template <bool Fill, class S, class T>
 void load_block(const DenseView& x, Affine<T> f, Mat<T> tile) {
   const char* in = static_cast<const char*>(x.data);

@@ -1,5 +1,6 @@
 // Dense products: Eigen's, and fixed-size code where there are only a few columns.
 #include "kernels/isa/common.hpp"
+#include "kernels/isa/dots.hpp"
 #include "kernels/isa/thin.hpp"
 
 namespace eigenpca::detail::EIGENPCA_ISA {
@@ -45,40 +46,10 @@ void multiply(Mat<T> c, Mat<T> a, Mat<T> b, Update update, Bytes ahead) {
   });
 }
 
-/// The products of all pairs of columns, from row i on, N rows at a time and then one.
-template <int Width, int N, class T>
-[[gnu::flatten]] void cross_narrow(Mat<T> c, Mat<T> a, Index i, Bytes ahead) {
-  Lanes<T, N> sums[Width][Width];
-  for (int p = 0; p < Width; ++p) {
-    for (int q = 0; q <= p; ++q) sums[p][q].setZero();
-  }
-  for (Index asked = 0; i + N <= a.rows; i += N) {
-    for (const Index stop = asked + Index{sizeof(T)} * N * Width;
-         asked < stop && asked < ahead.size; asked += 64) {
-      __builtin_prefetch(ahead.data + asked, 0, 2);
-    }
-#pragma GCC unroll 8
-    for (int p = 0; p < Width; ++p) {
-#pragma GCC unroll 8
-      for (int q = 0; q <= p; ++q) {
-        sums[p][q] += at<N>(a.data + p * a.stride + i) * at<N>(a.data + q * a.stride + i);
-      }
-    }
-  }
-  for (int p = 0; p < Width; ++p) {
-    for (int q = 0; q <= p; ++q) c.data[q * c.stride + p] += sums[p][q].sum();
-  }
-  if constexpr (N > 1) {
-    if (i < a.rows) cross_narrow<Width, 1>(c, a, i, {});
-  }
-}
-
 template <class T>
 void cross(Mat<T> c, Mat<T> a, Bytes ahead) {
-  if (a.cols <= narrow_width && !a.row_major) {
-    return with_constant<narrow_width>(
-        a.cols, [&](auto width) { cross_narrow<width(), lanes<T>>(c, a, 0, ahead); });
-  }
+  if (a.cols <= narrow_width && !a.row_major) return narrow_cross(c, a, ahead);
+  if (own_blocks && !a.row_major && a.cols <= thin_cross_width) return dot_cross(c, a);
   if (own_blocks && a.row_major && a.cols >= lanes<T> && a.cols <= thin_cross_width) {
     return thin_cross(c, a, ahead);
   }

@@ -57,53 +57,104 @@ struct Running {
   }
 };
 
+/// The values to be summed are those of the tile.
+template <class T>
+struct Loaded {
+  template <int N, bool Across>
+  [[gnu::always_inline]] auto strip(Index /*j*/) const {
+    return [](Index /*i*/, T* z) -> Lanes<T, N> { return at<N>(z); };
+  }
+};
+
+/// They are read from `raw` and put in the tile. A strip's constants stay in registers.
+template <class S, class T, bool Strided>
+struct Loading {
+  Mat<S> raw;
+  Affine<T> f;
+
+  template <int N, bool Across>
+  [[gnu::always_inline]] auto strip(Index j) const {
+    using L = Lanes<T, N>;
+    if (!Across && !Strided && j + 2 < raw.cols) {
+      constexpr Index size = sizeof(S);
+      ask_ahead(reinterpret_cast<const char*>(&raw(0, j)), raw.rows * size, raw.stride * size);
+    }
+    const auto of = [j](const T* values) {
+      return Across ? L(at<N>(values + j)) : L(L::Constant(values[j]));
+    };
+    return [in = &raw(0, j), step = Across || Strided ? raw.stride : 1, unit = of(f.unit),
+            shift = of(f.shift), gain = of(f.gain), bias = of(f.bias)](Index i, T* z) -> L {
+      L x;
+      if constexpr (Strided) {
+        unrolled<N>([&](auto k) { x[k] = in[(i + k) * step]; });
+      } else {
+        x = at<N>(in + i * step).template cast<T>();
+      }
+      x = (x * unit - shift) * gain + bias;
+      at<N>(z) = x;
+      return x;
+    };
+  }
+};
+
 /// Row-major: columns from j on, N at a time, then fewer.
-template <int N, bool Weighted, bool Gaps, class T>
-[[gnu::flatten]] void across(Mat<T> tile, const T* roots, Totals out, Index j) {
+template <int N, bool Weighted, bool Gaps, class T, class Values>
+[[gnu::flatten]] void across(Mat<T> tile, const Values& values, const T* roots, Totals out,
+                             Index j) {
   for (; j + N <= tile.cols; j += N) {
     Running<T, N, Gaps> running;
-    const T* z = tile.data + j;
+    const auto value = values.template strip<N, true>(j);
+    T* z = tile.data + j;
     for (Index i = 0; i < tile.rows; ++i, z += tile.stride) {
-      running.add(at<N>(z), Weighted ? roots[i] : T(1));
+      running.add(value(i, z), Weighted ? roots[i] : T(1));
     }
     running.spread(out, j);
   }
-  if constexpr (N > 1) across<N / 2, Weighted, Gaps>(tile, roots, out, j);
+  if constexpr (N > 1) across<N / 2, Weighted, Gaps>(tile, values, roots, out, j);
 }
 
 /// Column-major: column j from row i on, N rows at a time, then one.
-template <int N, bool Weighted, bool Gaps, class T>
-[[gnu::flatten]] void down(Mat<T> tile, const T* roots, Totals out, Index j, Index i) {
+template <int N, bool Weighted, bool Gaps, class T, class Values>
+[[gnu::flatten]] void down(Mat<T> tile, const Values& values, const T* roots, Totals out, Index j,
+                           Index i) {
   Running<T, N, Gaps> running;
-  for (const T* z = tile.data + j * tile.stride; i + N <= tile.rows; i += N) {
+  const auto value = values.template strip<N, false>(j);
+  for (T* z = tile.data + j * tile.stride; i + N <= tile.rows; i += N) {
     if constexpr (Weighted) {
-      running.add(at<N>(z + i), at<N>(roots + i));
+      running.add(value(i, z + i), at<N>(roots + i));
     } else {
-      running.add(at<N>(z + i), T(1));
+      running.add(value(i, z + i), T(1));
     }
   }
   running.folded().spread(out, j);
   if constexpr (N > 1) {
-    if (i < tile.rows) down<1, Weighted, Gaps>(tile, roots, out, j, i);
+    if (i < tile.rows) down<1, Weighted, Gaps>(tile, values, roots, out, j, i);
   }
 }
 
-template <bool Weighted, bool Gaps, class T>
-void summarize_as(Mat<T> tile, const T* roots, Totals out) {
+template <bool Weighted, bool Gaps, class T, class Values>
+void summarize_as(Mat<T> tile, const Values& values, const T* roots, Totals out) {
   constexpr int width = 2 * lanes<T>;
-  if (tile.row_major) return across<width, Weighted, Gaps>(tile, roots, out, 0);
-  for (Index j = 0; j < tile.cols; ++j) down<width, Weighted, Gaps>(tile, roots, out, j, 0);
+  if (tile.row_major) return across<width, Weighted, Gaps>(tile, values, roots, out, 0);
+  for (Index j = 0; j < tile.cols; ++j) down<width, Weighted, Gaps>(tile, values, roots, out, j, 0);
 }
 
 template <class T>
 void summarize(Mat<T> tile, const T* roots, Totals out) {
-  if (out.gaps != nullptr) {
-    (roots != nullptr ? summarize_as<true, true, T> : summarize_as<false, true, T>)(tile, roots,
-                                                                                    out);
-  } else {
-    (roots != nullptr ? summarize_as<true, false, T> : summarize_as<false, false, T>)(tile, roots,
-                                                                                      out);
-  }
+  using V = Loaded<T>;
+  const auto with_gaps =
+      roots != nullptr ? summarize_as<true, true, T, V> : summarize_as<false, true, T, V>;
+  const auto without =
+      roots != nullptr ? summarize_as<true, false, T, V> : summarize_as<false, false, T, V>;
+  (out.gaps != nullptr ? with_gaps : without)(tile, {}, roots, out);
+}
+
+template <class S, class T>
+void load_and_summarize(Mat<S> raw, Affine<T> affine, Mat<T> tile, Totals out) {
+  if (raw.row_major == tile.row_major)
+    return summarize_as<false, false, T>(tile, Loading<S, T, false>{raw, affine}, nullptr, out);
+  for (Index j = 0; j < tile.cols; ++j)
+    down<2 * lanes<T>, false, false, T>(tile, Loading<S, T, true>{raw, affine}, nullptr, out, j, 0);
 }
 
 template <class T>
@@ -116,6 +167,8 @@ template <class T>
 void install(TileKernels<T>& table) {
   table.scale_rows = scale_rows<T>;
   table.summarize = summarize<T>;
+  table.load_and_summarize = load_and_summarize<T, T>;
+  table.load_floats_and_summarize = load_and_summarize<float, T>;
   table.flush = flush<T>;
 }
 

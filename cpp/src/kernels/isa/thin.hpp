@@ -9,13 +9,6 @@
 
 namespace eigenpca::detail::EIGENPCA_ISA {
 
-/// Calls body(0) ... body(Count - 1), each as a constant.
-template <int Count, class Body>
-[[gnu::always_inline]] inline void unrolled(const Body& body) {
-  if constexpr (Count > 1) unrolled<Count - 1>(body);
-  body(std::integral_constant<int, Count - 1>());
-}
-
 /// Asks for memory a little at each step of a product, so that reading it overlaps the arithmetic.
 /// Larger bursts would be dropped.
 struct Prefetcher {
