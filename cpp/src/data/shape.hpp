@@ -19,7 +19,9 @@ struct Shape {
   double values() const { return real(length) * real(size); }
 
   /// The fewest vectors that make good use of a pass, if `count` eigenvectors are wanted.
-  Index least_width(Index count) const { return count >= 32 || (single && sparse()) ? 16 : 8; }
+  Index least_width(Index count) const {
+    return count >= (single ? 16 : 32) || (single && sparse()) ? 16 : 8;
+  }
 
   /// A' * (A * v) for `width` vectors.
   double apply_seconds(Index width) const {

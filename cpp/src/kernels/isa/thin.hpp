@@ -46,7 +46,14 @@ template <int Vectors, int Rows, class T>
     unrolled<Vectors>([&](auto v) { sums[r][v].setZero(); });
   });
   const T* right = b.data;
+  // With nothing else to fetch, it fetches for a later block, whose values lie too far apart for
+  // the CPU to foresee.
+  const bool later_block = ahead.stride == 0 && !a.row_major;
   Prefetcher asking = ahead;
+  if (later_block) {
+    asking.next = reinterpret_cast<std::uintptr_t>(rows[0]) + 128;
+    asking.stride = a.stride * sizeof(T);
+  }
 #pragma GCC unroll 2
   for (Index k = 0, end = a.cols * step; k != end; k += step, right += b.stride) {
     asking.ask();
@@ -57,7 +64,7 @@ template <int Vectors, int Rows, class T>
       unrolled<Vectors>([&](auto v) { sums[r][v] += value * line[v]; });
     });
   }
-  ahead = asking;
+  if (!later_block) ahead = asking;
   const T sign = update == Update::subtract ? -1 : 1;
   const bool whole = count == Rows && c.row_major && c.cols == width;
   T results[Rows * width];
