@@ -35,7 +35,7 @@ bool gives_nan(Mat<double> a, double*) {
 
 TEST(another_decomposition_takes_over) {
   const Restore restore;
-  kernels().eigh_leading = [](Mat<double>, double*, eigenpca::detail::Wanted, Index&, Index&) {
+  kernels().inverse_iterate = [](eigenpca::detail::Bands, const double*, Mat<double>) {
     return false;
   };
   const MatrixXd x = with_spectrum(90, 30, geometric(30));
@@ -85,11 +85,11 @@ TEST(lapack_fails_to_converge) {
     };
     return lapack;
   });
-  const MatrixXd x = with_spectrum(610, 600, power_law(600));
+  const MatrixXd x = with_spectrum(710, 700, power_law(700));
   calls = 0;
   PCA model;
   model.fit(x);
   eigenpca::set_lapack(nullptr, nullptr);
   CHECK(calls == 2);
-  check_bound(model, x, power_law(600));
+  check_bound(model, x, power_law(700));
 }

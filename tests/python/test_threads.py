@@ -73,7 +73,7 @@ def test_a_forked_child_can_fit():
     """)
 
 
-@pytest.mark.parametrize(("data", "k"), [(X, 5), (decaying(700, 520), None)], ids=["few", "all"])
+@pytest.mark.parametrize(("data", "k"), [(X, 5), (decaying(760, 720), None)], ids=["few", "all"])
 def test_sixteen_threads_fit_at_once(data, k):
     with ThreadPoolExecutor(16) as pool:
         for model in pool.map(lambda _: PCA(k).fit(data), range(16)):

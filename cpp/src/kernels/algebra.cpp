@@ -17,6 +17,19 @@ void share_rows(Index rows, double flops, const Body& body) {
             [&](Index, Range part) { for_tiles(part, std::max<Index>(step, 48), body); });
 }
 
+/// v' * v, by strips of the lower triangle.
+Matrix inner_products(Mat<double> v) {
+  Matrix c(v.cols, v.cols);
+  for_pieces({0, v.cols}, thin_width, [&](Range cols) {
+    const Index below = v.cols - cols.begin;
+    multiply(mat(c).block(cols.begin, cols.begin, below, cols.size),
+             v.middle_cols(cols.begin, below).t(), v.middle_cols(cols.begin, cols.size),
+             Update::set);
+  });
+  mirror(c);
+  return c;
+}
+
 /// Scales columns to unit length. A zero column becomes a random one.
 void normalize(Eigen::Ref<Matrix>& v, Random& random) {
   for (auto column : v.colwise()) {
@@ -67,7 +80,7 @@ void orthonormalize(Eigen::Ref<Matrix> v, const MatrixRef& basis) {
   for (int round = 0; round < 40; ++round) {
     normalize(v, random);
     if (basis.cols() > 0) project_out(v, basis);
-    Matrix factor = product(mat(v).t(), mat(v));
+    Matrix factor = inner_products(mat(v));
     const double spread = factor.cwiseAbs().colwise().sum().maxCoeff();
     const double overlap =
         (factor - Matrix::Identity(count, count)).cwiseAbs().colwise().sum().maxCoeff();

@@ -12,8 +12,8 @@ const char* lapack_name();
 
 /// Whether a decomposition of this order, `least` or more, should go to LAPACK. It brings a thread
 /// pool of its own, so a call that was given fewer threads stays away from it. Plans count
-/// on it from order 500; from 250 it gains a little, which a full decomposition takes.
-bool lapack_suits(Index order, Index least = 500);
+/// on it from order 700; from 250 it gains a little, which a full decomposition takes.
+bool lapack_suits(Index order, Index least = 700);
 
 /// Returns false if its routine is absent or fails.
 using Decomposition = std::function<bool(Mat<double> a, double* values)>;

@@ -5,7 +5,6 @@
 
 #include <cstdint>
 
-#include "base/function_ref.hpp"
 #include "eigenpca/view.hpp"
 
 namespace eigenpca::detail {
@@ -99,6 +98,8 @@ struct TileKernels {
   /// column-major, so is the tile.
   void (*load_and_summarize)(Mat<T> raw, Affine<T> affine, Mat<T> tile, Totals totals);
   void (*load_floats_and_summarize)(Mat<float> raw, Affine<T> affine, Mat<T> tile, Totals totals);
+  /// out(i, j) = tile(i, j) * factor[j] + offset[j], computed in double; `offset` may be null.
+  void (*store)(Mat<T> tile, const double* factor, const double* offset, const OutputView& out);
   /// sum += part and part = 0, for two column-major matrices.
   void (*flush)(Mat<T> part, Mat<double> sum);
   /// c = a * b, c += a * b or c -= a * b.
@@ -123,8 +124,15 @@ struct Shortlist {
   std::int32_t* found;
 };
 
-/// Given the largest eigenvalues, descending: how many vectors are wanted, or -1 for more values.
-using Wanted = FunctionRef<Index(const double* values, Index known)>;
+/// A symmetric tridiagonal matrix whose eigenvalues lie in [-1, 1].
+struct Bands {
+  const double* diagonal;
+  const double* below;  ///< order + 1 entries: below[i] couples rows i - 1 and i. Both ends are 0.
+  Index order;
+};
+
+/// Inverse iteration cannot tell the vectors of closer eigenvalues than this apart, and is steered.
+constexpr double twin_gap = 1e-10;
 
 /// All matrices here are column-major. Those that return bool return whether they succeeded.
 struct Kernels {
@@ -132,9 +140,13 @@ struct Kernels {
   TileKernels<double> f64;
   /// Replaces symmetric `a` (its lower triangle is read) by its eigenvectors; values ascend.
   bool (*eigh)(Mat<double> a, double* values);
-  /// Finds `known` leading eigenvalues, descending, and puts `count` vectors first in `a`.
-  /// They are orthogonal only to about 1e-9.
-  bool (*eigh_leading)(Mat<double> a, double* values, Wanted wanted, Index& known, Index& count);
+  /// Reduces symmetric `a` to two bands. Below them, column j is left with the tail of a vector v,
+  /// whose head is 1, of the reflection I - factors[j] * v * v'.
+  void (*tridiagonalize)(Mat<double> a, double* factors);
+  /// The eigenvalues of descending ranks first ... first + count - 1.
+  void (*bisect)(Bands t, Index first, Index count, double* values);
+  /// The vectors of some consecutive descending values. They are orthogonal only to about 1e-5.
+  bool (*inverse_iterate)(Bands t, const double* values, Mat<double> vectors);
   /// Rotates away the entries of full symmetric `a` in column p, below the diagonal, that exceed
   /// `negligible`, and applies the rotations to `vectors`. Returns how many there were.
   Index (*jacobi_column)(Mat<double> a, Mat<double> vectors, Index p, double negligible);

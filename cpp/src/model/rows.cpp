@@ -53,30 +53,6 @@ class Imputer {
   Matrix shrunk_;  // B', k x d
 };
 
-template <class T, class Out>
-void store_as(Mat<T> tile, const double* factor, const double* offset, Out* first, Index row_stride,
-              Index col_stride) {
-  if (tile.row_major) {
-    for (Index i = 0; i < tile.rows; ++i) {
-      const T* in = &tile(i, 0);
-      Out* out = first + i * row_stride;
-      for (Index j = 0; j < tile.cols; ++j) {
-        out[j * col_stride] =
-            static_cast<Out>(in[j] * factor[j] + (offset != nullptr ? offset[j] : 0));
-      }
-    }
-    return;
-  }
-  for (Index j = 0; j < tile.cols; ++j) {
-    const T* in = &tile(0, j);
-    Out* out = first + j * col_stride;
-    const double times = factor[j];
-    const double plus = offset != nullptr ? offset[j] : 0;
-    for (Index i = 0; i < tile.rows; ++i)
-      out[i * row_stride] = static_cast<Out>(in[i] * times + plus);
-  }
-}
-
 }  // namespace
 
 void for_model_rows(const Model& model, const Source& source,
@@ -103,18 +79,5 @@ void for_model_rows(const Model& model, const Source& source,
               });
   });
 }
-
-template <class T>
-void store(Mat<T> tile, const double* factor, const double* offset, const OutputView& out,
-           Index row, Index col) {
-  with_precision(out.single, [&](auto zero) {
-    auto* first =
-        static_cast<decltype(zero)*>(out.data) + row * out.row_stride + col * out.col_stride;
-    store_as(tile, factor, offset, first, out.row_stride, out.col_stride);
-  });
-}
-
-template void store(Mat<float>, const double*, const double*, const OutputView&, Index, Index);
-template void store(Mat<double>, const double*, const double*, const OutputView&, Index, Index);
 
 }  // namespace eigenpca::detail

@@ -4,6 +4,7 @@
 #include "base/function_ref.hpp"
 #include "data/source.hpp"
 #include "eigenpca/model.hpp"
+#include "kernels/dispatch.hpp"
 
 namespace eigenpca::detail {
 
@@ -15,8 +16,12 @@ void for_model_rows(const Model& model, const Source& source,
 
 /// out(row + i, col + j) = tile(i, j) * factor[j] + offset[j]; `offset` may be null.
 template <class T>
-void store(Mat<T> tile, const double* factor, const double* offset, const OutputView& out,
-           Index row, Index col);
+void store(Mat<T> tile, const double* factor, const double* offset, OutputView out, Index row,
+           Index col) {
+  const Index size = out.single ? sizeof(float) : sizeof(double);
+  out.data = static_cast<char*>(out.data) + (row * out.row_stride + col * out.col_stride) * size;
+  tile_kernels<T>().store(tile, factor, offset, out);
+}
 
 /// Whether the first column of the tile is finite. A bad input spoils a whole row of a product.
 template <class T>

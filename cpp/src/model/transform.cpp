@@ -69,9 +69,24 @@ struct Mapping {
     });
   }
 
-  /// A large batch repays a copy of the weights in the layout that the kernels read fastest. If
+  void run_on_heap(bool repacked) const {
+    const Index depth = std::min<Index>(weights.rows, 1024);
+    const Index width = std::min<Index>(weights.cols, 1024);
+    // A tall tile pays for the kernel's own copy of the weights, where it makes one.
+    const bool large = std::min(width, depth) > thin_width;
+    const bool copies = !(repacked || weights.row_major);
+    const Index least = large ? 480 : copies || !source.prefers_row_major() ? 240 : 24;
+    const Index height = std::max(cached_rows(depth + width) / 24 * 24, least);
+    for_parts(source.rows(), threads(), [&](Index, Range part) {
+      Values<T> input(raw ? 0 : std::min(height, part.size) * depth);
+      Values<T> output(std::min(height, part.size) * width);
+      run(part, height, depth, width, input.data(), output.data());
+    });
+  }
+
+  /// A tall batch repays a copy of the weights in the layout that the kernels read fastest. If
   /// `near_origin`, the affine map can go into that copy, and the data is multiplied where it lies.
-  void run_on_heap(bool near_origin) const {
+  void run_repacked(bool near_origin) const {
     constexpr Index lanes = 32 / sizeof(T);
     const Index padded = weights.cols <= 4 && !source.prefers_row_major()
                              ? weights.cols
@@ -91,21 +106,13 @@ struct Mapping {
     }
     if (fast.raw && offset != nullptr) offsets += Array::Map(offset, weights.cols);
     if (fast.raw) fast.offset = offsets.data();
-    const Index depth = std::min<Index>(weights.rows, 1024);
-    const Index width = std::min<Index>(padded, 1024);
-    const Index least =
-        std::min(width, depth) > thin_width || !source.prefers_row_major() ? 240 : 24;
-    const Index height = std::max(cached_rows(depth + width) / 24 * 24, least);
-    for_parts(source.rows(), threads(), [&](Index, Range part) {
-      Values<T> input(fast.raw ? 0 : height * depth);
-      Values<T> output(height * width);
-      fast.run(part, height, depth, width, input.data(), output.data());
-    });
+    fast.run_on_heap(true);
   }
 
   void run(bool may_allocate, bool near_origin) const {
-    if (may_allocate && source.rows() > 96) return run_on_heap(near_origin);
-    run_on_stack();
+    if (!may_allocate || source.rows() <= 96) return run_on_stack();
+    if (source.rows() < 16 * weights.cols) return run_on_heap(false);
+    run_repacked(near_origin);
   }
 };
 

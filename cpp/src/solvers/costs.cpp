@@ -21,8 +21,10 @@ double full_eigen_seconds(Index order) {
 double subset_eigen_seconds(Index order, Index values, Index vectors) {
   const double p = real(order);
   const double k = real(vectors);
-  const double reduce = p * p * (8e-9 + (p < 2000 ? 0.055e-9 : 0.09e-9) * p);
-  return 2e-6 + reduce + p * (20e-9 * real(values + 12) + k * (35e-9 + 0.05e-9 * k + 0.1e-9 * p));
+  const double reduce = p * p * (8e-9 + (p < 2000 ? 0.065e-9 : 0.09e-9) * p);
+  const double rest = p * (20e-9 * real(values + 12) + k * (35e-9 + 0.07e-9 * k + 0.1e-9 * p));
+  // The rest is several short loops, which share less well than one long one.
+  return 4e-6 + reduce + rest / std::min(threads_for(rest / 8), 4);
 }
 
 double direct_eigen_seconds(Index order, const Request& request) {

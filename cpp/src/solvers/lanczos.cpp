@@ -144,12 +144,18 @@ std::optional<Spectrum> search(const Operator& op, const Request& request, Lancz
       }
     }
     steps_left = std::max(steps_left, 0.7 * std::log(shortfall) / seen.rate(guess, order));
-    if (steps_left * step_seconds + (seen.count < 0 ? 2 : 0.3) * spent > limits.seconds)
-      return std::nullopt;
+    // What is left: the steps, on a growing basis, and at least one more look.
+    const auto size_after = [&](double steps) {
+      return std::min(order, size + std::lround(steps) * width);
+    };
+    const Index last = size_after(std::min(steps_left, 4.0 * step));
+    const double ahead =
+        steps_left * (op.seconds(width) + orthogonalize_seconds(order, (size + last) / 2, width)) +
+        look_seconds(last);
+    if (ahead + (seen.count < 0 ? 2 : 0.3) * spent > limits.seconds) return std::nullopt;
     checkpoint(step / (step + steps_left));
     // If a look costs many steps, it is better to overshoot than to look again.
-    const double price =
-        look_seconds(size + std::lround(std::min(steps_left, 2.0 * step)) * width) / step_seconds;
+    const double price = look_seconds(size_after(std::min(steps_left, 2.0 * step))) / step_seconds;
     next_look = step + 1 +
                 static_cast<int>(std::min(
                     {steps_left * 1.2 + price / 5, 4 * price, limits.seconds / step_seconds / 2}));

@@ -48,6 +48,8 @@ struct Spectrum {
   double residual = 0;  ///< The largest |C v - lambda v| / lambda_1, measured or estimated.
   bool exact = true;
 
+  bool is_finite() const { return std::isfinite(values.sum() + vectors.sum()); }
+
   /// How many of the vectors `request` wants.
   Index count(const Request& request) const {
     const Index wanted = request.wanted(values.data(), values.size());

@@ -57,6 +57,7 @@ inline void ask_ahead(const char* run, Index bytes, Index stride) {
 void install_eigh3(Kernels& table);
 void install_nearest(Kernels& table);
 void install_load(Kernels& table);
+void install_store(Kernels& table);
 void install_summaries(Kernels& table);
 void install_products(Kernels& table);
 void install_sparse(Kernels& table);

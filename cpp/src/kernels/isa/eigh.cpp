@@ -16,33 +16,10 @@ bool eigh(Mat<double> a, double* values) {
   return solver.info() == Eigen::Success;
 }
 
-bool eigh_leading(Mat<double> a, double* values, Wanted wanted, Index& known, Index& count) {
-  const Index n = a.rows;
+void tridiagonalize(Mat<double> a, double* factors) {
   const Eigen::Tridiagonalization<Eigen::MatrixXd> reduced(stored(a));
-  const Eigen::VectorXd diagonal = reduced.diagonal();
-  const Eigen::VectorXd below = reduced.subDiagonal();
-  Eigen::ArrayXd discs = diagonal.array().abs();  // Gershgorin's
-  discs.head(n - 1) += below.array().abs();
-  discs.tail(n - 1) += below.array().abs();
-  const double norm = discs.maxCoeff() + 1e-290;
-  Tridiagonal tridiagonal(diagonal / norm, below / norm);
-
-  // One value beyond the wanted ones shows whether the last is tied.
-  Eigen::VectorXd scaled(n + Tridiagonal::batch);
-  for (known = 0, count = -1; known < n && (count < 0 || count >= known);) {
-    scaled.segment<Tridiagonal::batch>(known) = tridiagonal.values_from(known);
-    for (int k = 0; k < Tridiagonal::batch && known < n; ++k, ++known) {
-      values[known] = scaled[known] * norm;
-    }
-    count = wanted(values, known);
-  }
-  if (count < 0 || count > n) count = n;
-
-  Eigen::MatrixXd vectors(n, count);
-  if (!tridiagonal.find_vectors(scaled.data(), vectors)) return false;
-  vectors.applyOnTheLeft(reduced.matrixQ());
-  stored(a).leftCols(count) = vectors;
-  return true;
+  stored(a).triangularView<Eigen::Lower>() = reduced.packedMatrix();
+  Eigen::VectorXd::Map(factors, a.rows - 1) = reduced.householderCoefficients();
 }
 
 Index jacobi_column(Mat<double> matrix, Mat<double> vectors, Index p, double negligible) {
@@ -83,7 +60,11 @@ void divide(Mat<double> b, Mat<double> lower) {
 
 void install_eigh(Kernels& table) {
   table.eigh = eigh;
-  table.eigh_leading = eigh_leading;
+  table.tridiagonalize = tridiagonalize;
+  table.bisect = bisect;
+  table.inverse_iterate = [](Bands t, const double* values, Mat<double> vectors) {
+    return InverseIteration(t).find_vectors(values, vectors);
+  };
   table.jacobi_column = jacobi_column;
   table.cholesky = cholesky;
   table.divide = divide;

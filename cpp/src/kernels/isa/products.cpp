@@ -24,9 +24,21 @@ void with_layout(Mat<T> m, const Use& use) {
 
 template <class T>
 void multiply(Mat<T> c, Mat<T> a, Mat<T> b, Update update, Bytes ahead) {
+  if (own_blocks && a.cols > 0 && a.cols <= thin_width && c.rows > 1 && c.cols > thin_width &&
+      c.row_major && b.row_major) {
+    // The short side is the inner one, so writing c is much of the work: do it along its rows.
+    const Index whole = c.cols / lanes<T> * lanes<T>;
+    thin_multiply(c.middle_cols(0, whole), a, b.middle_cols(0, whole), update, ahead);
+    const Index rest = c.cols - whole;
+    if (rest > 0)
+      thin_multiply(c.middle_cols(whole, rest), a, b.middle_cols(whole, rest), update, {});
+    return;
+  }
   const bool tall = c.rows >= c.cols;
-  if (own_blocks && a.cols > 0 && c.rows > 1 && c.cols > 1 &&
-      (tall ? c.cols : c.rows) <= thin_width) {
+  // A deep operand that is read across its layout repays Eigen's copy sooner.
+  const bool across = a.cols > thin_width && (tall ? !a.row_major : b.row_major);
+  const Index most = across && 10 * lanes<T> < thin_width ? 10 * lanes<T> : thin_width;
+  if (own_blocks && a.cols > 0 && c.rows > 1 && c.cols > 1 && (tall ? c.cols : c.rows) <= most) {
     // If both sides are short, the one that needs no copy runs along the registers.
     const bool as_given = c.rows > thin_width || (c.cols <= thin_width && (tall || b.row_major));
     return as_given ? thin_multiply(c, a, b, update, ahead)

@@ -17,6 +17,7 @@ Kernels make_kernels() {
   install_eigh3(table);
   install_nearest(table);
   install_load(table);
+  install_store(table);
   install_summaries(table);
   install_products(table);
   install_sparse(table);

@@ -104,7 +104,7 @@ void thin_panel(const Mat<T>& c, const Mat<T>& a, const Mat<T>& b, Update update
   });
 }
 
-/// c (+)= a * b, where b has at most thin_width columns.
+/// c (+)= a * b, where b has at most thin_width columns, or rows of whole registers.
 template <class T>
 void thin_multiply(Mat<T> c, Mat<T> a, Mat<T> b, Update update, Bytes next) {
   constexpr Index lane = lanes<T>;

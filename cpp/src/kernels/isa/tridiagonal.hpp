@@ -7,39 +7,49 @@
 
 namespace eigenpca::detail::EIGENPCA_ISA {
 
-class Tridiagonal {
- public:
-  /// How many eigenvalues one bisection finds: enough to keep the divider busy.
-  static constexpr int batch = 4 * lanes<double>;
-  using Batch = Lanes<double, batch>;
-
-  /// The matrix must be scaled so that its eigenvalues lie in [-1, 1].
-  Tridiagonal(const Eigen::VectorXd& diagonal, const Eigen::VectorXd& below)
-      : n_(diagonal.size()), diagonal_(diagonal), below_(n_ + 1), factors_(5, n_) {
-    below_ << 0, below, 0;
+/// Sturm's count: the positive pivots of T - shift. A zero pivot passes through as an infinity.
+template <class Batch>
+Batch count_above(Bands t, const Batch& shift) {
+  Batch pivot = Batch::Ones();
+  Batch count = Batch::Zero();
+  for (Index i = 0; i < t.order; ++i) {
+    pivot = (t.diagonal[i] - shift) - (t.below[i] * t.below[i] + 1e-290) / pivot;
+    count += (pivot >= Batch::Zero()).select(Batch::Ones(), Batch::Zero());
   }
+  return count;
+}
 
-  /// The eigenvalues of descending ranks first, first + 1, ...; those past the last are junk.
-  [[gnu::flatten]] Batch values_from(Index first) const {
+[[gnu::flatten]] inline void bisect(Bands t, Index first, Index count, double* values) {
+  constexpr int batch = 4 * lanes<double>;  // enough at once to keep the divider busy
+  using Batch = Lanes<double, batch>;
+  for (Index done = 0; done < count; done += batch) {
     Batch rank;
-    for (int k = 0; k < batch; ++k) rank[k] = static_cast<double>(first + k);
+    for (int k = 0; k < batch; ++k) rank[k] = static_cast<double>(first + done + k);
     Batch middle = Batch::Zero();
     double step = 0.5 + 1e-9;
     for (int halving = 0; halving < 54; ++halving, step /= 2) {
-      middle += (count_above(middle) > rank).select(Batch::Constant(step), Batch::Constant(-step));
+      middle +=
+          (count_above(t, middle) > rank).select(Batch::Constant(step), Batch::Constant(-step));
     }
-    return middle;
+    for (int k = 0; k < batch && done + k < count; ++k) values[done + k] = middle[k];
   }
+}
 
-  /// Fills the columns of `vectors` for the descending `values`. False if one did not converge.
-  bool find_vectors(const double* values, Eigen::MatrixXd& vectors) {
+class InverseIteration {
+ public:
+  explicit InverseIteration(Bands t)
+      : n_(t.order), diagonal_(t.diagonal, n_), below_(t.below, n_ + 1), factors_(5, n_) {}
+
+  /// Fills the columns of `out` for the descending `values`. False if one did not converge.
+  bool find_vectors(const double* values, Mat<double> out) {
+    auto vectors = stored(out);
     Random random;
     Eigen::VectorXd x(n_);
     Index twin = 0;
     for (Index j = 0; j < vectors.cols(); ++j) {
       // Vectors come out at an angle of eps / gap from orthogonal. The caller mends a small error,
       // but within a tight gap the iteration cannot tell them apart, and must be steered.
-      while (values[twin] - values[j] > 1e-7) ++twin;
+      while (values[twin] - values[j] > twin_gap) ++twin;
       const auto twins = vectors.middleCols(twin, j - twin);
       // A shift beside a repeated value amplifies its whole eigenspace evenly.
       const bool repeated = j > 0 && values[j - 1] - values[j] < 4 * eps;
@@ -59,17 +69,6 @@ class Tridiagonal {
 
  private:
   static constexpr double eps = 0x1p-52;
-
-  /// Sturm's count: the positive pivots of T - shift. A zero pivot passes through as an infinity.
-  Batch count_above(const Batch& shift) const {
-    Batch pivot = Batch::Ones();
-    Batch count = Batch::Zero();
-    for (Index i = 0; i < n_; ++i) {
-      pivot = (diagonal_[i] - shift) - (below_[i] * below_[i] + 1e-290) / pivot;
-      count += (pivot >= Batch::Zero()).select(Batch::Ones(), Batch::Zero());
-    }
-    return count;
-  }
 
   /// LU of T - shift with row exchanges. Column i of factors_ holds 1 / U(i, i), U(i, i + 1),
   /// U(i, i + 2), the multiplier, and whether rows i and i + 1 were exchanged.
@@ -123,8 +122,7 @@ class Tridiagonal {
   }
 
   Index n_;
-  Eigen::VectorXd diagonal_;
-  Eigen::VectorXd below_;  // below_[i] couples rows i - 1 and i; both ends are 0
+  Eigen::Map<const Eigen::VectorXd> diagonal_, below_;
   Eigen::Matrix<double, 5, Eigen::Dynamic> factors_;
 };
 
