@@ -47,6 +47,7 @@ def main() -> None:
         "map": lambda: import_module("large").memory_map(),
         "geometry": lambda: run_races(import_module("geometry").races()),
         "sweep": lambda: import_module("sweep").run(),
+        "corners": lambda: import_module("corners").run(),
         "native": lambda: import_module("native").run(arguments.programs),
     }
     parser = argparse.ArgumentParser(description=__doc__)

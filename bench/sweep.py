@@ -14,16 +14,21 @@ from race import best_seconds
 from report import duration, print_table
 
 
-def problems(count: int, seed: int) -> Iterator[tuple[str, cases.Array, int]]:
-    rng = np.random.default_rng(seed)
+def shapes(rng: np.random.Generator, count: int, most_work: float) -> Iterator[tuple[int, int]]:
     while count:
         n, d = (
             int(np.exp(rng.uniform(np.log(low), np.log(high))))
             for low, high in [(20, 2e5), (3, 3e4)]
         )
+        if 2e3 < n * d < 2e7 and n * d * min(n, d) <= most_work:
+            count -= 1
+            yield n, d
+
+
+def problems(count: int, seed: int) -> Iterator[tuple[str, cases.Array, int]]:
+    rng = np.random.default_rng(seed)
+    for n, d in shapes(rng, count, most_work=2e10):
         side = min(n, d)
-        if not 2e3 < n * d < 2e7 or n * d * side > 2e10:
-            continue
         k = int(np.exp(rng.uniform(0, np.log(min(side, 400)))))
         ranks = np.arange(1.0, side + 1)
         power = rng.uniform(0.3, 1.5)
@@ -37,7 +42,6 @@ def problems(count: int, seed: int) -> Iterator[tuple[str, cases.Array, int]]:
             list(spectra)[rng.choice(4, p=[0.5, 0.15, 0.15, 0.2])],
             str(rng.choice(["f8", "f4"])),
         )
-        count -= 1
         yield (
             f"{cases.describe(n, d, k, dtype)}, {kind}",
             cases.with_deviations(n, d, spectra[kind], dtype),

@@ -59,6 +59,6 @@ foreach(isa IN LISTS instruction_sets)
   target_link_libraries(eigenpca_${isa} PRIVATE eigenpca_private)
   target_compile_options(eigenpca_${isa} PRIVATE ${flags_${isa}})
   target_compile_definitions(eigenpca_${isa} PRIVATE EIGENPCA_ISA=${isa} Eigen=Eigen_eigenpca_${isa}
-                             EIGEN_UNROLLING_LIMIT=1000 $<$<BOOL:${EIGENPCA_BLAS}>:EIGEN_USE_BLAS>)
+                             EIGEN_UNROLLING_LIMIT=600 $<$<BOOL:${EIGENPCA_BLAS}>:EIGEN_USE_BLAS>)
   target_sources(eigenpca PRIVATE $<TARGET_OBJECTS:eigenpca_${isa}>)
 endforeach()

@@ -47,6 +47,11 @@ def _shown(state: _core.Estimator) -> _edits.Shown:
     return shown
 
 
+def _has_model(state: _core.Estimator) -> bool:
+    """Until there are components, attributes that were assigned are only placeholders."""
+    return state.n_features() > 0 or _shown(state).values.get("components_") is not None
+
+
 def _squared(array: Array) -> Array:
     with np.errstate(over="ignore", under="ignore"):
         squares: Array = np.square(array)
@@ -63,7 +68,7 @@ class Fitted(Transformer):
 
     def __sklearn_is_fitted__(self) -> bool:
         state = self._state
-        return state is not None and bool(state.n_features() or _shown(state).assigned)
+        return state is not None and _has_model(state)
 
     def __getstate__(self) -> dict[str, Any]:
         self._take_changes()
@@ -77,7 +82,9 @@ class Fitted(Transformer):
     def _take_changes(self) -> None:
         """Gives the compiled model whatever the user has done to the attributes."""
         state = self._state
-        if state is not None and (shown := vars(state).get("shown")) and (new := shown.changes()):
+        if state is None or not (shown := vars(state).get("shown")):
+            return
+        if (new := shown.changes()) and _has_model(state):
             vars(state)["shown"] = shown.keep(new, _edits.apply(state, new, vars(self)))
             if "feature_names_in_" in new:
                 self._numbered = False

@@ -35,6 +35,24 @@ TEST(every_solver_shape_layout_and_precision) {
   }
 }
 
+TEST(small_float_products) {
+  for (const Index d : {1, 2, 5, 9, 17, 33}) {
+    const MatrixXd x = normal(40, d);
+    const Eigen::MatrixXf floats = x.cast<float>();
+    for (const Index k : {Index{1}, (d + 1) / 2}) {
+      PCA single(keeping(k)), full(keeping(k));
+      single.fit(floats);
+      const MatrixXd expected = full.fit_transform(x);
+      for (const Index rows : {1, 2, 40}) {
+        const Eigen::MatrixXf scores = single.transform(floats.topRows(rows));
+        CHECK((scores.cast<double>() - expected.topRows(rows)).isZero(1e-3));
+        const MatrixXd back = single.inverse_transform(scores).cast<double>();
+        CHECK((back - full.inverse_transform(expected.topRows(rows))).isZero(1e-3));
+      }
+    }
+  }
+}
+
 TEST(lanczos_on_the_data) {
   for (const VectorXd& values : {VectorXd(power_law(40).array().cube()), power_law(1)}) {
     const MatrixXd x = with_spectrum(1100, 1050, values);

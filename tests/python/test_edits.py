@@ -131,6 +131,12 @@ def test_a_half_built_model_says_what_it_lacks():
         model.transform(X)
 
 
+def test_placeholders_do_not_stop_a_stream():
+    model = IncrementalPCA(2)
+    model.components_, model.n_samples_seen_ = None, 0
+    assert model.partial_fit(X).n_samples_seen_ == 300 and model.components_.shape == (2, 6)
+
+
 def test_the_next_batch_undoes_a_change():
     model = IncrementalPCA(2).fit(X[:100])
     flip_all(model)

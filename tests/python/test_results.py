@@ -163,13 +163,14 @@ def test_summary():
 @pytest.mark.parametrize("order", ["C", "F"])
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize("offset", [0.02, 2])
-def test_transform_in_many_tiles_and_into_any_buffer(dtype, order, offset):
-    X = np.asarray(decaying(1100, 1300) + offset, dtype, order)
-    model = PCA(1050).fit(X)
+@pytest.mark.parametrize(("n", "d", "k"), [(1100, 1300, 1050), (1100, 1301, 45), (1500, 90, 70)])
+def test_transform_in_many_tiles_and_into_any_buffer(n, d, k, dtype, order, offset):
+    X = np.asarray(decaying(n, d) + offset, dtype, order)
+    model = PCA(k).fit(X)
     expected = (X - model.mean_) @ model.components_.T
     tolerance = 1e-5 if dtype == "f4" else 1e-12
-    for rows in (1, 7, 1100):
-        out = np.zeros((rows, 2100), dtype, order)[:, ::-2]
+    for rows in (1, 7, 130, n):
+        out = np.zeros((rows, 2 * k), dtype, order)[:, ::-2]
         assert model.transform(X[:rows], out=out) is out
         assert_allclose(out, expected[:rows], atol=tolerance)
         assert_allclose(

@@ -35,12 +35,19 @@ def test_hard_spectra(spectrum, shape, dtype):
         assert_within_bound(PCA(k, svd_solver=solver).fit(X), X)
 
 
-@pytest.mark.parametrize("solver", ["auto", "full"])
-@pytest.mark.parametrize("spectrum", ["power law", "geometric", "cliff onto noise"])
-def test_all_components_of_a_large_matrix(spectrum, solver):
-    X = with_spectrum(1400, 320, SPECTRA[spectrum](320))
+@pytest.mark.parametrize(("solver", "order"), [("auto", 320), ("auto", 720), ("full", 320)])
+@pytest.mark.parametrize("spectrum", SPECTRA)
+def test_all_components_of_a_large_matrix(spectrum, solver, order):
+    X = with_spectrum(1400, order, SPECTRA[spectrum](order))
     for n_jobs in (None, 1):  # with LAPACK and without
         assert_within_bound(PCA(svd_solver=solver, n_jobs=n_jobs).fit(X), X)
+
+
+@pytest.mark.parametrize("gap", 10.0 ** np.arange(-15, -6))
+def test_eigenvalues_that_are_all_but_equal(gap):
+    X = with_spectrum(300, 240, 1 + gap * np.arange(240)[::-1])
+    for k in (100, None):
+        assert_within_bound(PCA(k).fit(X), X)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,10 @@ namespace eigenpca::detail::EIGENPCA_ISA {
 template <class T>
 constexpr int lanes = Eigen::internal::packet_traits<T>::size;
 
+// Eigen prices a sum of unknown length at HugeCost. If that is within its limit, it tries to unroll
+// the sum, and the result recurses for ever. The widest registers hold 16 floats.
+static_assert(EIGEN_UNROLLING_LIMIT * 16 < Eigen::HugeCost);
+
 template <class T, int N>
 using Lanes = Eigen::Array<T, N, 1>;
 
