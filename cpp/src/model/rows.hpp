@@ -14,13 +14,20 @@ namespace eigenpca::detail {
 void for_model_rows(const Model& model, const Source& source,
                     FunctionRef<void(Index, Range, Mat<double>, Mat<double>)> use);
 
-/// out(row + i, col + j) = tile(i, j) * factor[j] + offset[j]; `offset` may be null.
-template <class T>
-void store(Mat<T> tile, const double* factor, const double* offset, OutputView out, Index row,
-           Index col) {
+/// The part of `out` from this row and column on.
+inline OutputView corner_of(OutputView out, Index row, Index col) {
   const Index size = out.single ? sizeof(float) : sizeof(double);
   out.data = static_cast<char*>(out.data) + (row * out.row_stride + col * out.col_stride) * size;
-  tile_kernels<T>().store(tile, factor, offset, out);
+  out.rows -= row;
+  out.cols -= col;
+  return out;
+}
+
+/// out(row + i, col + j) = tile(i, j) * factor[j] + offset[j]; `offset` may be null.
+template <class T>
+void store(Mat<T> tile, const double* factor, const double* offset, const OutputView& out,
+           Index row, Index col) {
+  tile_kernels<T>().store(tile, factor, offset, corner_of(out, row, col));
 }
 
 /// Whether the first column of the tile is finite. A bad input spoils a whole row of a product.

@@ -19,7 +19,7 @@ struct Mapping {
   Mat<T> weights;  // as many rows as the source has columns
   const double* factor;
   const double* offset;
-  const OutputView& out;
+  OutputView out;
   bool allow_nan;
   std::optional<Mat<T>> raw = {};  // if set, it stands in for the source and the affine map
 
@@ -110,8 +110,22 @@ struct Mapping {
   }
 
   void run(bool may_allocate, bool near_origin) const {
-    if (!may_allocate || source.rows() <= 96) return run_on_stack();
-    if (source.rows() < 16 * weights.cols) return run_on_heap(false);
+    const Index rows = source.rows();
+    const int parts = rows > thin_width && rows <= weights.cols ? threads() : 1;
+    if (parts > 1 && weights.cols >= Index{32} * parts) {
+      // Threads that shared the rows would each read all the weights, which are the larger.
+      return for_parts(weights.cols, parts, [&](Index, Range cols) {
+        Mapping some = *this;
+        some.weights = weights.middle_cols(cols.begin, cols.size);
+        some.factor += cols.begin;
+        if (offset != nullptr) some.offset += cols.begin;
+        some.out = corner_of(out, 0, cols.begin);
+        some.out.cols = cols.size;
+        may_allocate&& rows > 96 ? some.run_on_heap(false) : some.run_on_stack();
+      });
+    }
+    if (!may_allocate || rows <= 96) return run_on_stack();
+    if (rows < 16 * weights.cols) return run_on_heap(false);
     run_repacked(near_origin);
   }
 };
