@@ -34,8 +34,8 @@ class Shown:
 
     def __init__(self) -> None:
         self.values: dict[str, Any] = {}
-        self.assigned: set[str] = set()
-        #: Each array's memory, and the same as the compiled model has it.
+        #: Each lent array's memory, and the same as the compiled model has it. The other values
+        #: were assigned.
         self._memory: dict[str, tuple[bytearray, Array]] = {}
 
     def lend(self, name: str, known: Array) -> Array:
@@ -51,11 +51,11 @@ class Shown:
         if value is not self.values.get(name, self):
             self._memory.pop(name, None)
             self.values[name] = value
-            self.assigned.add(name)
 
     def changes(self) -> dict[str, Any]:
-        changed = [name for name, (now, known) in list(self._memory.items()) if now != known]
-        return {name: self.values[name] for name in (*self.assigned, *changed)}
+        held = list(self.values.items())  # first, since another thread may be lending
+        same = [name for name, (now, known) in list(self._memory.items()) if now == known]
+        return {name: value for name, value in held if name not in same}
 
     def keep(self, changes: dict[str, Any], resized: bool) -> Shown:
         """What is still held once ``changes`` are in the compiled model."""

@@ -111,6 +111,10 @@ struct Mapping {
 
   void run(bool may_allocate, bool near_origin) const {
     const Index rows = source.rows();
+    const bool on_heap = may_allocate && rows > 96;
+    const auto run_as_stored = [on_heap](const Mapping& mapping) {
+      on_heap ? mapping.run_on_heap(false) : mapping.run_on_stack();
+    };
     const int parts = rows > thin_width && rows <= weights.cols ? threads() : 1;
     if (parts > 1 && weights.cols >= Index{32} * parts) {
       // Threads that shared the rows would each read all the weights, which are the larger.
@@ -121,12 +125,11 @@ struct Mapping {
         if (offset != nullptr) some.offset += cols.begin;
         some.out = corner_of(out, 0, cols.begin);
         some.out.cols = cols.size;
-        may_allocate&& rows > 96 ? some.run_on_heap(false) : some.run_on_stack();
+        run_as_stored(some);
       });
     }
-    if (!may_allocate || rows <= 96) return run_on_stack();
-    if (rows < 16 * weights.cols) return run_on_heap(false);
-    run_repacked(near_origin);
+    if (on_heap && rows >= 16 * weights.cols) return run_repacked(near_origin);
+    run_as_stored(*this);
   }
 };
 

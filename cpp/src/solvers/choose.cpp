@@ -17,7 +17,7 @@ Plan choose(Shape shape, const Request& request, const Options& options) {
   // Float saves nothing on a short pass or one bound by memory, and it may have to be redone.
   shape.single =
       shape.single && solver != Solver::full && shape.size > 16 && shape.cross_seconds() > 50e-6;
-  // So it often must for small components, and then a large eigenproblem is solved twice.
+  // Small components often need it redone, which would solve a large eigenproblem twice.
   if (4 * request.expected > shape.size &&
       shape.cross_seconds() / thread_limit() < 2 * direct_eigen_seconds(shape.size, request)) {
     shape.single = false;
