@@ -31,6 +31,14 @@ Isa allowed_isa() {
   refuse("EIGENPCA_ISA is '", cap, "'. Set it to baseline, avx2 or avx512, or unset it.");
 }
 
+bool has_vnni() {
+#ifdef EIGENPCA_HAS_AVX512
+  return allowed_isa() == Isa::avx512 && __builtin_cpu_supports("avx512vnni");
+#else
+  return false;
+#endif
+}
+
 const char* isa_name(Isa isa) {
   constexpr const char* names[] = {"baseline", "avx2", "avx512"};
   return names[static_cast<int>(isa)];

@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "base/portable.hpp"
+
 namespace eigenpca::detail {
 
 template <class... Parts>
@@ -16,7 +18,7 @@ std::string join(const Parts&... parts) {
 
 /// Rejects bad input. The message names the value, where it is, and what to do.
 template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void refuse(const Parts&... parts) {
+[[noreturn]] EIGENPCA_COLD void refuse(const Parts&... parts) {
   throw std::invalid_argument(join(parts...));
 }
 

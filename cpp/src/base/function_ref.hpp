@@ -1,5 +1,7 @@
 #pragma once
 
+#include "base/portable.hpp"
+
 namespace eigenpca::detail {
 
 template <class Signature>
@@ -15,7 +17,7 @@ class FunctionRef<Result(Args...)> {
           return (*static_cast<const Function*>(target))(args...);
         }) {}
 
-  [[gnu::always_inline]] Result operator()(Args... args) const { return call_(function_, args...); }
+  EIGENPCA_INLINE Result operator()(Args... args) const { return call_(function_, args...); }
 
  private:
   const void* function_;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "base/portable.hpp"
 #include "eigenpca/view.hpp"
 
 namespace eigenpca::detail {
@@ -10,20 +11,20 @@ namespace eigenpca::detail {
 /// it costs nothing to seed. Its members are always inlined so that kernels can use it.
 class Random {
  public:
-  [[gnu::always_inline]] explicit Random(std::uint64_t seed = 0) : state_(seed) {}
+  EIGENPCA_INLINE explicit Random(std::uint64_t seed = 0) : state_(seed) {}
 
-  [[gnu::always_inline]] std::uint64_t bits() {
+  EIGENPCA_INLINE std::uint64_t bits() {
     std::uint64_t z = state_ += 0x9e3779b97f4a7c15U;
     z = (z ^ (z >> 30U)) * 0xbf58476d1ce4e5b9U;
     z = (z ^ (z >> 27U)) * 0x94d049bb133111ebU;
     return z ^ (z >> 31U);
   }
   /// In [0, 1).
-  [[gnu::always_inline]] double uniform() { return static_cast<double>(bits() >> 11U) * 0x1p-53; }
+  EIGENPCA_INLINE double uniform() { return static_cast<double>(bits() >> 11U) * 0x1p-53; }
   /// In [-1, 1).
-  [[gnu::always_inline]] double symmetric() { return 2 * uniform() - 1; }
+  EIGENPCA_INLINE double symmetric() { return 2 * uniform() - 1; }
   /// In [0, count).
-  [[gnu::always_inline]] Index below(Index count) {
+  EIGENPCA_INLINE Index below(Index count) {
     return static_cast<Index>(bits() % static_cast<std::uint64_t>(count));
   }
 

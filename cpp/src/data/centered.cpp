@@ -1,6 +1,5 @@
 #include "data/centered.hpp"
 
-#include "base/long_step.hpp"
 #include "base/memory.hpp"
 #include "data/cross_product.hpp"
 #include "kernels/algebra.hpp"
@@ -151,20 +150,16 @@ Matrix Centered::triangle() const {
   require_memory(real(p) * (real(parts) * real(std::min(step, shape_.length) + p) + 6 * real(p)),
                  "the SVD of the data. Use svd_solver='auto'");
   const TypedFrame<double> frame(frame_);
-  const auto factor = [p](const std::shared_ptr<Matrix>& stack, Index rows) {
-    long_step(p, [stack, rows] {
-      kernels().triangularize(mat(*stack).middle_rows(0, rows));
-      return true;
-    });
+  const auto factor = [](Matrix& stack, Index rows) {
+    kernels().triangularize(mat(stack).middle_rows(0, rows));
   };
-  const auto triangles = std::make_shared<Matrix>(parts * p, p);
+  Matrix triangles(parts * p, p);
   for_parts(shape_.length, parts, [&](Index part, Range lines) {
     TileReader<double> reader(source_, frame);
-    const auto stack = std::make_shared<Matrix>(
-        Matrix::Zero(lines.size > step ? p + step : std::max(p, lines.size), p));
+    Matrix stack = Matrix::Zero(lines.size > step ? p + step : std::max(p, lines.size), p);
     Index filled = 0;
     for_tiles(lines, step, [&](Range piece) {
-      const Mat<double> fresh = mat(*stack).middle_rows(filled, piece.size);
+      const Mat<double> fresh = mat(stack).middle_rows(filled, piece.size);
       for_pieces({0, piece.size}, 128, [&](Range some) {
         const Range taken{piece.begin + some.begin, some.size};
         const Mat<double> into = fresh.middle_rows(some.begin, some.size);
@@ -174,10 +169,10 @@ Matrix Centered::triangle() const {
       factor(stack, filled + piece.size);
       filled = p;
     });
-    triangles->middleRows(part * p, p) = stack->topRows(p);
+    triangles.middleRows(part * p, p) = stack.topRows(p);
   });
   if (parts > 1) factor(triangles, parts * p);
-  return triangles->topRows(p);
+  return triangles.topRows(p);
 }
 
 }  // namespace eigenpca::detail

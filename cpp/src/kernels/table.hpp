@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "base/portable.hpp"
 #include "eigenpca/view.hpp"
 
 namespace eigenpca::detail {
@@ -18,19 +19,15 @@ struct Mat {
   Index stride;
   bool row_major;
 
-  [[gnu::always_inline]] T& operator()(Index i, Index j) const {
+  EIGENPCA_INLINE T& operator()(Index i, Index j) const {
     return data[row_major ? i * stride + j : j * stride + i];
   }
-  [[gnu::always_inline]] Mat t() const { return {data, cols, rows, stride, !row_major}; }
-  [[gnu::always_inline]] Mat block(Index i, Index j, Index height, Index width) const {
+  EIGENPCA_INLINE Mat t() const { return {data, cols, rows, stride, !row_major}; }
+  EIGENPCA_INLINE Mat block(Index i, Index j, Index height, Index width) const {
     return {data + (row_major ? i * stride + j : j * stride + i), height, width, stride, row_major};
   }
-  [[gnu::always_inline]] Mat middle_rows(Index i, Index count) const {
-    return block(i, 0, count, cols);
-  }
-  [[gnu::always_inline]] Mat middle_cols(Index j, Index count) const {
-    return block(0, j, rows, count);
-  }
+  EIGENPCA_INLINE Mat middle_rows(Index i, Index count) const { return block(i, 0, count, cols); }
+  EIGENPCA_INLINE Mat middle_cols(Index j, Index count) const { return block(0, j, rows, count); }
 };
 
 /// For each column: y = x * unit - shift; a NaN y becomes `fill`, if given; z = y * gain + bias.
@@ -42,7 +39,7 @@ struct Affine {
   const T* bias;
   const T* fill;
 
-  [[gnu::always_inline]] Affine from(Index j) const {
+  EIGENPCA_INLINE Affine from(Index j) const {
     return {unit + j, shift + j, gain + j, bias + j, fill != nullptr ? fill + j : nullptr};
   }
 };

@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "base/long_step.hpp"
 #include "base/parallel.hpp"
 #include "kernels/algebra.hpp"
 #include "kernels/lapack.hpp"
@@ -19,11 +18,8 @@ bool decompose(const MatrixRef& a, Decomposition (*lapack)(), const Decompositio
   const auto attempt = [&](const Decomposition& routine) {
     checkpoint();
     s = {};
-    const auto work = std::make_shared<Spectrum>(Spectrum{Vector(a.rows()), a});
-    const bool succeeded = long_step(
-        a.rows(), [work, routine] { return routine(mat(work->vectors), work->values.data()); });
-    s = std::move(*work);
-    return succeeded && s.is_finite();
+    s = Spectrum{Vector(a.rows()), a};
+    return routine(mat(s.vectors), s.values.data()) && s.is_finite();
   };
   return (lapack != nullptr && lapack_suits(a.rows(), 250) && attempt(lapack())) || attempt(eigen);
 }

@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "base/long_step.hpp"
 #include "base/parallel.hpp"
 #include "kernels/algebra.hpp"
 #include "solvers/costs.hpp"
@@ -17,13 +16,9 @@ class Reduction {
  public:
   explicit Reduction(const MatrixRef& a) : n_(a.rows()), below_(Array::Zero(n_ + 1)) {
     // The last column holds the reflections' factors.
-    const auto work = std::make_shared<Matrix>(n_, n_ + 1);
-    work->leftCols(n_) = a;
-    long_step(n_, [work, n = n_] {
-      kernels().tridiagonalize(mat(*work).middle_cols(0, n), &(*work)(0, n));
-      return true;
-    });
-    packed_ = std::move(*work);
+    packed_.resize(n_, n_ + 1);
+    packed_.leftCols(n_) = a;
+    kernels().tridiagonalize(mat(packed_).middle_cols(0, n_), &packed_(0, n_));
     diagonal_ = packed_.diagonal();
     below_.segment(1, n_ - 1) = packed_.diagonal(-1);
     // Gershgorin's bound

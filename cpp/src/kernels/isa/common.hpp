@@ -22,7 +22,7 @@ template <class T, int N>
 using Lanes = Eigen::Array<T, N, 1>;
 
 template <int N, class T>
-[[gnu::always_inline]] inline Eigen::Map<Lanes<std::remove_const_t<T>, N>> at(T* data) {
+EIGENPCA_INLINE Eigen::Map<Lanes<std::remove_const_t<T>, N>> at(T* data) {
   return Eigen::Map<Lanes<std::remove_const_t<T>, N>>(const_cast<std::remove_const_t<T>*>(data));
 }
 
@@ -38,7 +38,7 @@ Eigen::Map<Dense<T>, 0, Eigen::OuterStride<>> stored(Mat<T> m) {
 
 /// Calls use(std::integral_constant<int, count>), for 1 <= count <= Most.
 template <int Most, class Use>
-[[gnu::always_inline]] inline void with_constant(Index count, const Use& use) {
+EIGENPCA_INLINE void with_constant(Index count, const Use& use) {
   if constexpr (Most > 1) {
     if (count < Most) return with_constant<Most - 1>(count, use);
   }
@@ -47,7 +47,7 @@ template <int Most, class Use>
 
 /// Calls body(0) ... body(Count - 1), each as a constant.
 template <int Count, class Body>
-[[gnu::always_inline]] inline void unrolled(const Body& body) {
+EIGENPCA_INLINE void unrolled(const Body& body) {
   if constexpr (Count > 1) unrolled<Count - 1>(body);
   body(std::integral_constant<int, Count - 1>());
 }
@@ -55,7 +55,7 @@ template <int Count, class Body>
 /// Short runs that lie far apart end before the CPU notices them, so a later one is asked for now.
 inline void ask_ahead(const char* run, Index bytes, Index stride) {
   if (bytes < 256 || bytes > 4096 || stride <= bytes) return;
-  for (Index b = 0; b < bytes; b += 64) __builtin_prefetch(run + 2 * stride + b, 0, 2);
+  for (Index b = 0; b < bytes; b += 64) prefetch(run + 2 * stride + b);
 }
 
 void install_eigh3(Kernels& table);

@@ -9,7 +9,7 @@ namespace eigenpca::detail::EIGENPCA_ISA {
 /// c(p, q) += column p . column q, for P columns from `first_p` and Q from `first_q`, as far as `a`
 /// has them; if `Lower`, only where q <= p. It starts at row i, N rows at a time and then one.
 template <int P, int Q, bool Lower, int N, class T>
-[[gnu::flatten]] void dot_block(const Mat<T>& c, const Mat<T>& a, Index first_p, Index first_q,
+EIGENPCA_FLATTEN void dot_block(const Mat<T>& c, const Mat<T>& a, Index first_p, Index first_q,
                                 Index i, Bytes ahead) {
   const auto pairs = [](const auto& use) {
     unrolled<P>([&](auto p) { unrolled<Lower ? p() + 1 : Q>([&](auto q) { use(p, q); }); });
@@ -24,7 +24,7 @@ template <int P, int Q, bool Lower, int N, class T>
   for (Index asked = 0, rows = a.rows; i + N <= rows; i += N) {
     for (const Index stop = asked + Index{sizeof(T)} * N * P;
          Lower && asked < stop && asked < ahead.size; asked += 64) {
-      __builtin_prefetch(ahead.data + asked, 0, 2);
+      prefetch(ahead.data + asked);
     }
     pairs([&](auto p, auto q) { sums[p][q] += at<N>(left[p] + i) * at<N>(right[q] + i); });
   }

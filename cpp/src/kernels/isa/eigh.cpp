@@ -2,6 +2,7 @@
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 #include <Eigen/Jacobi>
+#include <cmath>
 
 #include "kernels/isa/common.hpp"
 #include "kernels/isa/tridiagonal.hpp"
@@ -27,7 +28,7 @@ Index jacobi_column(Mat<double> matrix, Mat<double> vectors, Index p, double neg
   Index rotations = 0;
   for (Index q = p + 1; q < a.rows(); ++q) {
     const double off = a(q, p);
-    if (!(__builtin_fabs(off) > negligible)) continue;
+    if (!(std::fabs(off) > negligible)) continue;
     const double first = a(p, p);
     const double second = a(q, q);
     Eigen::JacobiRotation<double> rotation;

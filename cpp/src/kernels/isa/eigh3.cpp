@@ -1,5 +1,7 @@
 // Many 3 x 3 symmetric eigenproblems at once, by Jacobi rotations. Closed forms lose the smallest
 // eigenvector of nearly collinear points; rotations do not, and vectorise across the matrices.
+#include <cmath>
+
 #include "kernels/table.hpp"
 
 namespace eigenpca::detail::EIGENPCA_ISA {
@@ -9,8 +11,8 @@ namespace {
 constexpr int opposite = 3;
 constexpr int vectors = 6;
 
-[[gnu::always_inline]] inline bool negligible(double entry, double first, double second) {
-  return entry * entry <= 1e-33 * __builtin_fabs(first * second) + 1e-200;
+EIGENPCA_INLINE bool negligible(double entry, double first, double second) {
+  return entry * entry <= 1e-33 * std::fabs(first * second) + 1e-200;
 }
 
 /// Zeroes entry (P, Q) of each matrix. A negligible entry turns nothing, so no matrix's result
@@ -18,17 +20,17 @@ constexpr int vectors = 6;
 template <int P, int Q>
 void rotate(double* table, Index count, Index stride) {
   constexpr int R = 3 - P - Q;
-#pragma GCC ivdep
+  EIGENPCA_IVDEP
   for (Index i = 0; i < count; ++i) {
     const auto entry = [&](int row) -> double& { return table[row * stride + i]; };
     const double pp = entry(P);
     const double qq = entry(Q);
     const double pq = entry(opposite + R);
     const double gap = qq - pp;
-    const double root = __builtin_sqrt(gap * gap + 4 * pq * pq + 1e-300);
-    const double tangent = 2 * pq / (gap + __builtin_copysign(root, gap));
+    const double root = std::sqrt(gap * gap + 4 * pq * pq + 1e-300);
+    const double tangent = 2 * pq / (gap + std::copysign(root, gap));
     const double t = negligible(pq, pp, qq) ? 0 : tangent;
-    const double c = 1 / __builtin_sqrt(1 + t * t);
+    const double c = 1 / std::sqrt(1 + t * t);
     const double s = t * c;
     const auto turn = [&](int first, int second) {
       const double a = entry(first);
@@ -58,7 +60,7 @@ bool improve(double* table, Index count, Index stride) {
 
 template <int P, int Q>
 void put_larger_first(double* table, Index count, Index stride) {
-#pragma GCC ivdep
+  EIGENPCA_IVDEP
   for (Index i = 0; i < count; ++i) {
     const bool swap = table[P * stride + i] < table[Q * stride + i];
     const auto order = [&](int first, int second) {
@@ -75,9 +77,9 @@ void put_larger_first(double* table, Index count, Index stride) {
 void eigh3(double* table, Index count, Index stride) {
   // Each matrix is scaled to a trace of 1, so that its squares stay in range.
   double* trace = table + 15 * stride;
-#pragma GCC ivdep
+  EIGENPCA_IVDEP
   for (Index i = 0; i < count; ++i) {
-    trace[i] = __builtin_fabs(table[i] + table[stride + i] + table[2 * stride + i]) + 1e-300;
+    trace[i] = std::fabs(table[i] + table[stride + i] + table[2 * stride + i]) + 1e-300;
     const double inverse = 1 / trace[i];
     for (int e = 0; e < vectors; ++e) table[e * stride + i] *= inverse;
     for (int e = 0; e < 9; ++e) table[(vectors + e) * stride + i] = e % 4 == 0 ? 1 : 0;

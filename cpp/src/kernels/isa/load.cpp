@@ -7,7 +7,7 @@ namespace eigenpca::detail::EIGENPCA_ISA {
 namespace {
 
 template <class S>
-[[gnu::always_inline]] inline S fetch(const char* from, bool swapped = false) {
+EIGENPCA_INLINE S fetch(const char* from, bool swapped = false) {
   char bytes[sizeof(S)];
   if (swapped) {
     for (std::size_t b = 0; b < sizeof(S); ++b) bytes[b] = from[sizeof(S) - 1 - b];
@@ -19,7 +19,7 @@ template <class S>
 }
 
 template <bool Fill, class T, class S>
-[[gnu::always_inline]] inline T apply(S x, const Affine<T>& f, Index j) {
+EIGENPCA_INLINE T apply(S x, const Affine<T>& f, Index j) {
   T y;
   if constexpr (std::is_integral_v<S> && sizeof(S) == 8) {
     // A double holds 53 bits. The low ones join after the shift, so large integers lose nothing.
@@ -30,7 +30,7 @@ template <bool Fill, class T, class S>
   }
   if constexpr (Fill) {
     const T fill = f.fill[j];
-    y = __builtin_isnan(y) ? fill : y;
+    y = is_nan(y) ? fill : y;
   }
   return y * f.gain[j] + f.bias[j];
 }
@@ -62,7 +62,7 @@ template <int Width, class S, class T>
 void load_narrow(const char* __restrict in, Index rows, const Affine<T> f, T* __restrict out,
                  Index stride) {
   constexpr Index size = sizeof(S);
-#pragma GCC ivdep
+  EIGENPCA_IVDEP
   for (Index i = 0; i < rows; ++i) {
     for (int j = 0; j < Width; ++j) {
       out[j * stride + i] = apply<false>(fetch<S>(in + (i * Width + j) * size), f, j);

@@ -35,11 +35,9 @@ struct Patterns {
 };
 constexpr Patterns patterns;
 
-[[gnu::always_inline]] inline Keys load(const float* keys) {
-  return *reinterpret_cast<const Keys*>(keys);
-}
+EIGENPCA_INLINE Keys load(const float* keys) { return *reinterpret_cast<const Keys*>(keys); }
 
-[[gnu::always_inline]] inline int pattern_of(Ints flags) {
+EIGENPCA_INLINE int pattern_of(Ints flags) {
 #if defined(__AVX2__)
   return _mm256_movemask_ps(reinterpret_cast<__m256>(flags));
 #elif defined(__SSE2__)

@@ -5,7 +5,7 @@ namespace eigenpca::detail::EIGENPCA_ISA {
 namespace {
 
 template <class S, class T>
-[[gnu::flatten]] void gather_as(Csr x, Index count, const T* in, T* out) {
+EIGENPCA_FLATTEN void gather_as(Csr x, Index count, const T* in, T* out) {
   constexpr Index width = panel_width<T>;
   using Line = Lanes<T, width>;
   const S* values = static_cast<const S*>(x.values);
@@ -18,7 +18,7 @@ template <class S, class T>
     Index e = x.starts[i];
     const Index end = x.starts[i + 1];
     for (; e + 4 <= end; e += 4) {
-#pragma GCC unroll 4
+      EIGENPCA_UNROLL(4)
       for (int k = 0; k < 4; ++k) sums[k] += term(e + k);
     }
     for (; e < end; ++e) sums[0] += term(e);
@@ -27,7 +27,7 @@ template <class S, class T>
 }
 
 template <class S, class T>
-[[gnu::flatten]] void scatter_as(Csr x, Index count, const T* in, T* out) {
+EIGENPCA_FLATTEN void scatter_as(Csr x, Index count, const T* in, T* out) {
   constexpr Index width = panel_width<T>;
   const S* values = static_cast<const S*>(x.values);
   for (Index i = 0; i < count; ++i) {

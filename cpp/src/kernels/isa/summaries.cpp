@@ -26,7 +26,7 @@ struct Running {
   L gaps = L::Zero(), gap_weight = L::Zero();
 
   template <class Root>
-  [[gnu::always_inline]] void add(L z, const Root& root) {
+  EIGENPCA_INLINE void add(L z, const Root& root) {
     if constexpr (Gaps) {
       const auto present = z == z;  // NOLINT(misc-redundant-expression): false for NaN
       const L absent = present.select(L::Zero(), L::Ones());
@@ -40,7 +40,7 @@ struct Running {
   }
 
   /// Adds each set to a column of its own, from column j on.
-  [[gnu::always_inline]] void spread(Totals out, Index j) const {
+  EIGENPCA_INLINE void spread(Totals out, Index j) const {
     at<N>(out.sum + j) += sum.template cast<double>();
     at<N>(out.squares + j) += squares.template cast<double>();
     at<N>(out.peak + j) = at<N>(out.peak + j).max(peak.template cast<double>());
@@ -50,7 +50,7 @@ struct Running {
     }
   }
 
-  [[gnu::always_inline]] Running<T, 1, Gaps> folded() const {
+  EIGENPCA_INLINE Running<T, 1, Gaps> folded() const {
     using One = Lanes<T, 1>;
     return {One(sum.sum()), One(squares.sum()), One(peak.maxCoeff()), One(gaps.sum()),
             One(gap_weight.sum())};
@@ -61,7 +61,7 @@ struct Running {
 template <class T>
 struct Loaded {
   template <int N, bool Across>
-  [[gnu::always_inline]] auto strip(Index /*j*/) const {
+  EIGENPCA_INLINE auto strip(Index /*j*/) const {
     return [](Index /*i*/, T* z) -> Lanes<T, N> { return at<N>(z); };
   }
 };
@@ -73,7 +73,7 @@ struct Loading {
   Affine<T> f;
 
   template <int N, bool Across>
-  [[gnu::always_inline]] auto strip(Index j) const {
+  EIGENPCA_INLINE auto strip(Index j) const {
     using L = Lanes<T, N>;
     if (!Across && !Strided && j + 2 < raw.cols) {
       constexpr Index size = sizeof(S);
@@ -99,7 +99,7 @@ struct Loading {
 
 /// Row-major: columns from j on, N at a time, then fewer.
 template <int N, bool Weighted, bool Gaps, class T, class Values>
-[[gnu::flatten]] void across(Mat<T> tile, const Values& values, const T* roots, Totals out,
+EIGENPCA_FLATTEN void across(Mat<T> tile, const Values& values, const T* roots, Totals out,
                              Index j) {
   for (; j + N <= tile.cols; j += N) {
     Running<T, N, Gaps> running;
@@ -115,7 +115,7 @@ template <int N, bool Weighted, bool Gaps, class T, class Values>
 
 /// Column-major: column j from row i on, N rows at a time, then one.
 template <int N, bool Weighted, bool Gaps, class T, class Values>
-[[gnu::flatten]] void down(Mat<T> tile, const Values& values, const T* roots, Totals out, Index j,
+EIGENPCA_FLATTEN void down(Mat<T> tile, const Values& values, const T* roots, Totals out, Index j,
                            Index i) {
   Running<T, N, Gaps> running;
   const auto value = values.template strip<N, false>(j);

@@ -5,6 +5,7 @@
 // Here the large operand is read where it lies, in either layout.
 #pragma once
 
+#include "base/scratch.hpp"
 #include "kernels/isa/common.hpp"
 
 namespace eigenpca::detail::EIGENPCA_ISA {
@@ -15,9 +16,9 @@ struct Prefetcher {
   Prefetcher(Bytes ahead, const void* cached, Index steps)
       : next(reinterpret_cast<std::uintptr_t>(ahead.size > 0 ? ahead.data : cached)),
         stride(ahead.size / steps < 64 ? (ahead.size + steps - 1) / steps : 64) {}
-  [[gnu::always_inline]] void ask() {
+  EIGENPCA_INLINE void ask() {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): it may run past the end, as no pointer may
-    __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
+    prefetch(reinterpret_cast<const void*>(next));
     next += stride;
   }
   std::uintptr_t next;
@@ -27,8 +28,9 @@ struct Prefetcher {
 /// c (+)= a * b for up to Rows rows of c, and Vectors registers' worth of columns. b is row-major,
 /// and its rows can be read to that width even if c is narrower.
 template <int Vectors, int Rows, class T>
-[[gnu::flatten, gnu::noinline]] void thin_block(const Mat<T>& c, const Mat<T>& a, const Mat<T>& b,
-                                                Index first, Update update, Prefetcher& ahead) {
+EIGENPCA_FLATTEN EIGENPCA_NOINLINE void thin_block(const Mat<T>& c, const Mat<T>& a,
+                                                   const Mat<T>& b, Index first, Update update,
+                                                   Prefetcher& ahead) {
   constexpr int lane = lanes<T>;
   constexpr int width = Vectors * lane;
   const Index count = c.rows - first < Rows ? c.rows - first : Rows;
@@ -42,7 +44,7 @@ template <int Vectors, int Rows, class T>
   Lanes<T, lane> sums[Rows][Vectors];
   unrolled<Rows>([&](auto r) {
     rows[r] = a.data + (first + (r < count ? r : 0)) * down;
-    __builtin_prefetch(corner + (r < count ? r : 0) * out_down, 1);
+    prefetch_to_write(corner + (r < count ? r : 0) * out_down);
     unrolled<Vectors>([&](auto v) { sums[r][v].setZero(); });
   });
   const T* right = b.data;
@@ -54,7 +56,7 @@ template <int Vectors, int Rows, class T>
     asking.next = reinterpret_cast<std::uintptr_t>(rows[0]) + 128;
     asking.stride = a.stride * sizeof(T);
   }
-#pragma GCC unroll 2
+  EIGENPCA_UNROLL(2)
   for (Index k = 0, end = a.cols * step; k != end; k += step, right += b.stride) {
     asking.ask();
     Lanes<T, lane> line[Vectors];
@@ -108,11 +110,11 @@ void thin_panel(const Mat<T>& c, const Mat<T>& a, const Mat<T>& b, Update update
 template <class T>
 void thin_multiply(Mat<T> c, Mat<T> a, Mat<T> b, Update update, Bytes next) {
   constexpr Index lane = lanes<T>;
-  constexpr Index room = 65536 / sizeof(T);
-  alignas(64) T copy[room];
+  constexpr Index room = scratch_bytes / sizeof(T);
   const Index padded = (b.cols + lane - 1) / lane * lane;
   Prefetcher ahead(next, b.data, 1 + c.rows * a.cols * padded / (12 * lane));
   const bool in_place = b.row_major && b.cols == padded;
+  T* const copy = in_place ? nullptr : static_cast<T*>(kernel_scratch());
   // Rows of a are best read in long runs; its columns, a few hundred at a time.
   const Index run = a.row_major ? 2048 : 256;
   const Index most = in_place || run * padded <= room ? run : room / padded;

@@ -2,6 +2,8 @@
 // and Van Loan, Matrix Computations, section 8.4). Eigen can only find them all.
 #pragma once
 
+#include <cmath>
+
 #include "base/random.hpp"
 #include "kernels/isa/common.hpp"
 
@@ -19,7 +21,7 @@ Batch count_above(Bands t, const Batch& shift) {
   return count;
 }
 
-[[gnu::flatten]] inline void bisect(Bands t, Index first, Index count, double* values) {
+EIGENPCA_FLATTEN inline void bisect(Bands t, Index first, Index count, double* values) {
   constexpr int batch = 4 * lanes<double>;  // enough at once to keep the divider busy
   using Batch = Lanes<double, batch>;
   for (Index done = 0; done < count; done += batch) {
@@ -73,15 +75,13 @@ class InverseIteration {
   /// LU of T - shift with row exchanges. Column i of factors_ holds 1 / U(i, i), U(i, i + 1),
   /// U(i, i + 2), the multiplier, and whether rows i and i + 1 were exchanged.
   void factor(double shift) {
-    const auto inverse = [](double pivot) {
-      return __builtin_fabs(pivot) < eps ? 1 / eps : 1 / pivot;
-    };
+    const auto inverse = [](double pivot) { return std::fabs(pivot) < eps ? 1 / eps : 1 / pivot; };
     double pivot = diagonal_[0] - shift;
     double right = below_[1];
     for (Index i = 0; i < n_; ++i) {
       const double lower[3] = {below_[i + 1], i + 1 < n_ ? diagonal_[i + 1] - shift : 0,
                                i + 1 < n_ ? below_[i + 2] : 0};
-      if (__builtin_fabs(lower[0]) > __builtin_fabs(pivot) && __builtin_fabs(lower[0]) >= eps) {
+      if (std::fabs(lower[0]) > std::fabs(pivot) && std::fabs(lower[0]) >= eps) {
         const double multiplier = pivot / lower[0];
         factors_.col(i) << 1 / lower[0], lower[1], lower[2], multiplier, 1;
         pivot = right - multiplier * lower[1];
