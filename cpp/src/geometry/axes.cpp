@@ -6,7 +6,7 @@
 #include "base/errors.hpp"
 #include "base/parallel.hpp"
 #include "geometry/scatter.hpp"
-#include "geometry/select.hpp"
+#include "stats/select.hpp"
 
 namespace eigenpca::detail::geometry {
 namespace {

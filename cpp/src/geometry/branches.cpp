@@ -9,8 +9,8 @@
 #include "base/parallel.hpp"
 #include "geometry/axes.hpp"
 #include "geometry/scatter.hpp"
-#include "geometry/select.hpp"
 #include "geometry/tree.hpp"
+#include "stats/select.hpp"
 
 namespace eigenpca::detail::geometry {
 namespace {

@@ -1,14 +1,11 @@
 #include "geometry/cloud.hpp"
 
 #include <cmath>
-#include <numeric>
 
 #include "base/errors.hpp"
 #include "base/memory.hpp"
-#include "base/random.hpp"
 #include "data/frame.hpp"
 #include "data/source.hpp"
-#include "geometry/select.hpp"
 
 namespace eigenpca::detail::geometry {
 namespace {
@@ -44,35 +41,7 @@ void skip_gaps(Cloud& cloud, const char* name) {
 }  // namespace
 
 Cloud Cloud::subset(const Rows& points) const {
-  const auto count = static_cast<Index>(points.size());
-  Cloud part{Matrix(count, x.cols()), dims, origin, unit, count, {}};
-  for (Index j = 0; j < x.cols(); ++j) {
-    for (Index i = 0; i < count; ++i) part.x(i, j) = x(points[i], j);
-  }
-  return part;
-}
-
-void Cloud::rescale() {
-  auto values = Array::Map(x.data(), size() * dims);
-  const double largest = values.abs().maxCoeff();
-  const double factor = largest > 0 ? unit_for(largest) : 1;
-  values *= factor;
-  unit *= factor;
-}
-
-void Cloud::centre() {
-  // A median of a few points: no outlier drags it away, and a constant column becomes exactly 0.
-  constexpr Index most = 7;
-  const Index count = std::min(most, size());
-  Selector selector;
-  for (Index j = 0; j < dims; ++j) {
-    double few[most] = {};
-    for (Index i = 0; i < count; ++i) few[i] = x((2 * i + 1) * size() / (2 * count), j);
-    origin[j] = selector.at_rank(few, count, count / 2).value;
-    x.col(j).array() = x.col(j).array() * 0.5 - origin[j] * 0.5;  // halves cannot overflow
-  }
-  unit = 0.5;
-  rescale();
+  return {Sample::subset(points), static_cast<Index>(points.size()), {}};
 }
 
 Cloud read_cloud(const DenseView& points, const char* name, Index least, bool any_width) {
@@ -82,7 +51,7 @@ Cloud read_cloud(const DenseView& points, const char* name, Index least, bool an
   const Index width = std::max<Index>(d, 3);
   // The copy, a tree or a rotated copy, and the largest result.
   if (n > 1'000'000) require_memory(real(n) * real(2 * width + 14), "the points and the result");
-  Cloud cloud{Matrix(n, width), d, Vector::Zero(width), 1, n, {}};
+  Cloud cloud{{Matrix(n, width), d, Vector::Zero(width)}, n, {}};
   if (n > 0) {
     const Source source(DataView{points});
     const TypedFrame<double> as_it_is(Frame::identity(d));
@@ -111,27 +80,6 @@ Vec3 read_vector(const std::vector<double>& values, Index dims, const char* name
     vector[j] = values[j];
   }
   return vector;
-}
-
-Rows sample_rows(Index total, Index count) {
-  count = std::min(count, total);
-  Rows rows(total);
-  std::iota(rows.begin(), rows.end(), 0);
-  Random random;
-  for (Index i = 0; i < count; ++i) std::swap(rows[i], rows[i + random.below(total - i)]);
-  rows.resize(count);
-  return rows;
-}
-
-Rows rows_within(const Array& values, double limit) {
-  Rows rows(values.size());
-  Index count = 0;
-  for (Index i = 0; i < values.size(); ++i) {
-    rows[count] = i;
-    count += static_cast<Index>(values[i] <= limit);
-  }
-  rows.resize(count);
-  return rows;
 }
 
 std::vector<std::uint8_t> mask_of(const Cloud& cloud, const Rows& points) {

@@ -4,13 +4,12 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/numbers.hpp"
+#include "stats/sample.hpp"
 
 namespace eigenpca::detail::geometry {
 
 using Vec3 = Eigen::Vector3d;
 using Mat3 = Eigen::Matrix3d;
-using Rows = std::vector<Index>;
 
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -18,31 +17,17 @@ constexpr double pi = 3.14159265358979323846;
 
 /// The points that hold no NaN, as (point - origin) * unit. 2-D points get a third coordinate of
 /// zero, so that one body of code serves both dimensions.
-struct Cloud {
-  Matrix x;  ///< One point a row; max(dims, 3) columns.
-  Index dims = 0;
-  Vector origin;
-  double unit = 1;  ///< A power of two.
+struct Cloud : Sample {
   Index total = 0;  ///< The caller's rows, skipped ones included.
   Rows rows;        ///< The caller's row of each point; empty if none was skipped.
 
-  Index size() const { return x.rows(); }
   Index row(Index i) const { return rows.empty() ? i : rows[i]; }
   Vec3 point(Index i) const { return {x(i, 0), x(i, 1), x(i, 2)}; }
   /// A position in the caller's coordinates.
   Vec3 restore(const Vec3& position) const { return origin.head<3>() + position / unit; }
-  /// About how far rounding has moved coordinate j of a point that lies at `position` on it.
-  double rounding(Index j, double position) const {
-    // Only a constant column can reach the limit, which keeps squares of this finite.
-    return std::min(epsilon * (std::abs(origin[j]) * unit + std::abs(position)), 4.0);
-  }
 
   /// Those points in the same coordinates, as if the caller had passed no others.
   Cloud subset(const Rows& points) const;
-  /// Scales the largest coordinate to about 1, so that no square overflows or underflows.
-  void rescale();
-  /// Moves the origin among the points and rescales. Only for a cloud that is as it was read.
-  void centre();
 };
 
 /// Reads values as they are. Refuses infinity, fewer than `least` usable points, and any width but
@@ -51,12 +36,6 @@ Cloud read_cloud(const DenseView& points, const char* name, Index least, bool an
 
 /// Refuses a vector that does not have `dims` finite coordinates.
 Vec3 read_vector(const std::vector<double>& values, Index dims, const char* name);
-
-/// min(count, total) distinct numbers below `total`, in a random order that is always the same.
-Rows sample_rows(Index total, Index count);
-
-/// The positions of the values that are at most `limit`.
-Rows rows_within(const Array& values, double limit);
 
 /// One flag for each of the caller's rows, set for those points.
 std::vector<std::uint8_t> mask_of(const Cloud& cloud, const Rows& points);

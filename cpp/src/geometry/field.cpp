@@ -2,7 +2,7 @@
 #include "base/parallel.hpp"
 #include "geometry/local.hpp"
 #include "geometry/scatter.hpp"
-#include "geometry/select.hpp"
+#include "stats/select.hpp"
 
 namespace eigenpca::detail::geometry {
 namespace {

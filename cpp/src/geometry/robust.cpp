@@ -5,9 +5,9 @@
 #include "base/parallel.hpp"
 #include "base/random.hpp"
 #include "geometry/axes.hpp"
-#include "geometry/mcd.hpp"
 #include "geometry/scatter.hpp"
-#include "geometry/select.hpp"
+#include "stats/mcd.hpp"
+#include "stats/select.hpp"
 
 namespace eigenpca::detail::geometry {
 namespace {

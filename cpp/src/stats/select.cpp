@@ -1,11 +1,11 @@
-#include "geometry/select.hpp"
+#include "stats/select.hpp"
 
 #include <algorithm>
 #include <limits>
 
 #include "base/random.hpp"
 
-namespace eigenpca::detail::geometry {
+namespace eigenpca::detail {
 namespace {
 
 /// The value of a small random sample that is expected to lie nearest to that rank.
@@ -77,4 +77,4 @@ double Selector::quantile(const double* values, Index n, double share) {
   return fraction > 0 ? value + fraction * (next - value) : value;
 }
 
-}  // namespace eigenpca::detail::geometry
+}  // namespace eigenpca::detail

@@ -4,7 +4,7 @@
 
 #include "eigenpca/view.hpp"
 
-namespace eigenpca::detail::geometry {
+namespace eigenpca::detail {
 
 /// Order statistics in linear time, of n > 0 values that hold no NaN. The values are not changed.
 /// It keeps its working memory between calls, so each thread needs its own.
@@ -29,4 +29,4 @@ class Selector {
   Index capacity_ = 0;
 };
 
-}  // namespace eigenpca::detail::geometry
+}  // namespace eigenpca::detail

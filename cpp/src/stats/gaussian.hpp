@@ -1,27 +1,27 @@
 // The mean and covariance of some rows in any dimension, and distances under them.
 #pragma once
 
-#include "geometry/cloud.hpp"
+#include "stats/sample.hpp"
 
-namespace eigenpca::detail::geometry {
+namespace eigenpca::detail {
 
 /// Refitting one to as many rows allocates nothing. It is not thread-safe.
 class Gaussian {
  public:
   /// To at least two rows. The variances get `slack` times a floor at the level of rounding, which
   /// keeps the distances and the determinant of flat data finite and meaningful.
-  void fit(const Cloud& cloud, const Rows& rows, double slack = 1);
+  void fit(const Sample& sample, const Rows& rows, double slack = 1);
 
   const Vector& mean() const { return mean_; }
   /// Without the floor.
   const Matrix& covariance() const { return covariance_; }
   double log_determinant() const { return log_determinant_; }
 
-  /// The squared Mahalanobis distance of every point.
-  void distances(const Cloud& cloud, Array& squares);
+  /// The squared Mahalanobis distance of every row.
+  void distances(const Sample& sample, Array& squares);
 
  private:
-  void factorize(const Cloud& cloud, double slack);
+  void factorize(const Sample& sample, double slack);
 
   Vector mean_;
   Matrix covariance_;
@@ -30,8 +30,4 @@ class Gaussian {
   Matrix block_;
 };
 
-/// The chi-squared distribution with that many degrees of freedom, and its inverse.
-double chi2_cdf(Index degrees, double x);
-double chi2_quantile(Index degrees, double share);
-
-}  // namespace eigenpca::detail::geometry
+}  // namespace eigenpca::detail

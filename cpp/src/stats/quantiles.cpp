@@ -1,0 +1,81 @@
+#include "stats/quantiles.hpp"
+
+#include <cmath>
+
+#include "base/numbers.hpp"
+
+namespace eigenpca::detail {
+namespace {
+
+struct Tails {
+  double lower;
+  double upper;
+};
+
+/// log Gamma(a). std::lgamma writes a global, so threads may not share it.
+double log_gamma(double a) {
+  constexpr double stirling_from = 100;  // where the first omitted term, a^-7 / 1680, is rounding
+  constexpr double log_root_two_pi = 0.91893853320467274178;
+  if (a < stirling_from) return std::log(std::tgamma(a));
+  const double inverse2 = 1 / (a * a);
+  return (a - 0.5) * std::log(a) - a + log_root_two_pi +
+         (1.0 / 12 - (1.0 / 360 - inverse2 / 1260) * inverse2) / a;
+}
+
+/// The regularised incomplete gamma functions. Up to the mean, the lower one is a power series
+/// (Abramowitz and Stegun, 6.5.29); past it, the upper one is a continued fraction (6.5.31).
+Tails gamma_tails(double a, double x) {
+  if (!(x > 0)) return {0, 1};
+  const double factor = std::exp(a * std::log(x) - x - log_gamma(a));
+  if (x < a + 1) {
+    double term = 1 / a;
+    double sum = term;
+    for (Index n = 1; term > epsilon * sum; ++n) sum += term *= x / (a + real(n));
+    return {factor * sum, 1 - factor * sum};
+  }
+  // Steed's summation: each step is the difference between two successive convergents.
+  double ratio = 1 / (x + 1 - a);
+  double step = ratio;
+  double sum = step;
+  for (Index n = 1; std::abs(step) > epsilon * sum; ++n) {
+    const double numerator = real(n) * (a - real(n));
+    const double next = 1 / (x + 1 - a + 2 * real(n) + numerator * ratio);
+    step *= -numerator * ratio * next;
+    ratio = next;
+    sum += step;
+  }
+  return {1 - factor * sum, factor * sum};
+}
+
+/// The chi-squared value with those tails, by bisection on the smaller, which has all its digits.
+double invert(double degrees, Tails wanted) {
+  const auto is_below = [&](double x) {
+    const Tails tails = gamma_tails(degrees / 2, x / 2);
+    return wanted.lower < 0.5 ? tails.lower < wanted.lower : tails.upper > wanted.upper;
+  };
+  double high = degrees;
+  while (is_below(high)) high *= 2;
+  double low = high / 2;
+  for (; low > 0 && !is_below(low); low /= 2) high = low;
+  for (int bit = 0; bit < std::numeric_limits<double>::digits; ++bit) {
+    const double middle = (low + high) / 2;
+    (is_below(middle) ? low : high) = middle;
+  }
+  return high;
+}
+
+}  // namespace
+
+double chi2_cdf(double degrees, double x) {
+  return std::isinf(x) && x > 0 ? 1 : gamma_tails(degrees / 2, x / 2).lower;
+}
+
+double chi2_quantile(double degrees, double share) { return invert(degrees, {share, 1 - share}); }
+
+double normal_quantile(double share) {
+  if (share == 0.5) return 0;
+  const double outside = 2 * std::min(share, 1 - share);
+  return std::copysign(std::sqrt(invert(1, {1 - outside, outside})), share - 0.5);
+}
+
+}  // namespace eigenpca::detail

@@ -1,0 +1,15 @@
+// Distribution functions and their inverses. They are thread-safe.
+#pragma once
+
+namespace eigenpca::detail {
+
+/// P(X <= x) for a chi-squared X with any real number of degrees of freedom above 0.
+double chi2_cdf(double degrees, double x);
+
+/// The x at which chi2_cdf is `share`, for a share in (0, 1).
+double chi2_quantile(double degrees, double share);
+
+/// The same for the standard normal distribution.
+double normal_quantile(double share);
+
+}  // namespace eigenpca::detail
