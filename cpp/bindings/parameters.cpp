@@ -168,8 +168,8 @@ py::dict parameters_of(const Options& o) {
       "svd_solver"_a = name_of(o.svd_solver),
       "random_state"_a = unless(o.random_state == 0, py::none(), o.random_state), "tol"_a = o.tol,
       "iterated_power"_a = unless(o.iterated_power < 0, py::str("auto"), o.iterated_power),
-      "n_oversamples"_a = o.n_oversamples, "center"_a = o.center, "standardize"_a = o.standardize,
-      "missing"_a = name_of(o.missing), "ridge"_a = o.ridge,
+      "n_oversamples"_a = o.n_oversamples, "center"_a = o.center,
+      "standardize"_a = bool{o.standardize}, "missing"_a = name_of(o.missing), "ridge"_a = o.ridge,
       "n_jobs"_a = unless(o.n_jobs == 0, py::none(), o.n_jobs));
 }
 

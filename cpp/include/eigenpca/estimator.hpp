@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "eigenpca/blocks.hpp"
 #include "eigenpca/model.hpp"
 
 namespace eigenpca {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,12 +22,24 @@ struct FitReport {
   double residual = 0;      ///< The largest |C v - lambda v| / lambda_1, measured or estimated.
   std::vector<Index> tied;  ///< Components whose direction the data does not determine.
   std::vector<Index> constant_features;
+  std::vector<Index> empty_features;  ///< Those with nothing observed, which are left out.
   Index n_missing = 0;
   bool converged = true;  ///< False if Missing::iterative stopped before it settled.
 };
 
+/// The values that Hotelling's T-squared and Q of a normal row seldom pass.
+struct Limits {
+  double t2 = 0;
+  double q = 0;
+};
+
 /// What a row's score can be summed up as.
-enum class RowMeasure : std::uint8_t { log_likelihood, reconstruction_error, hotelling_t2 };
+enum class RowMeasure : std::uint8_t {
+  log_likelihood,
+  reconstruction_error,
+  hotelling_t2,
+  q_residual
+};
 
 /// With d features and k components. It never changes, so any number of threads may share it.
 /// Of the options that its functions take, they use `whiten`, `n_jobs` and `progress`.
@@ -37,12 +50,15 @@ struct Model {
   bool single = false;   ///< The data was float32 or float16.
   Missing missing = Missing::error;
   double ridge = 0;
+  double missing_values = Options().missing_values;
+  double clip = Options().clip;
 
   std::vector<double> components;                ///< k rows of d.
   std::vector<double> singular_values;           ///< k
   std::vector<double> deviations;                ///< k: the roots of the explained variances.
   std::vector<double> explained_variance_ratio;  ///< k
   std::vector<double> all_ratios;                ///< d, if Options::all_ratios was set.
+  std::vector<double> later_ratios;  ///< Those just past the k kept, as far as the fit found them.
   std::vector<Index> null_components;  ///< Those that hold only rounding: k - rank of them.
   double noise_deviation = 0;
 
@@ -51,7 +67,11 @@ struct Model {
   std::vector<double> scale;               ///< d
   std::vector<double> fill;                ///< d: what stands in for a gap, less the mean.
   std::vector<double> feature_deviations;  ///< d: dividing by n_samples, in the input's units.
+  /// d, if `clip` is finite: the mean of the centred, scaled and clipped values.
+  std::vector<double> clipped_mean;
 
+  std::vector<std::uint8_t> inliers;  ///< n, after a robust fit: 1 for each row that was used.
+  std::optional<Limits> limits;       ///< After calibration.
   FitReport report;
   std::shared_ptr<const detail::Projection> projection;  ///< Derived from the fields above.
 

@@ -22,14 +22,33 @@ enum class Type : std::uint8_t {
   uint8,
   uint16,
   uint32,
-  uint64
+  uint64,
+  bfloat16,
+  boolean,  ///< A byte that counts as 1 unless it is zero.
+  coded     ///< A byte that picks one of 256 values from a table, as in any 8-bit float format.
 };
+
+/// Marks gaps: one byte for each value, not zero where the value is missing. Strides are in bytes.
+struct MaskView {
+  const void* data = nullptr;
+  Index row_stride = 0;
+  Index col_stride = 0;
+};
+
+/// Whether values of this type are floats of 32 bits or fewer.
+constexpr bool is_single(Type type) {
+  return type == Type::float32 || type == Type::float16 || type == Type::bfloat16 ||
+         type == Type::coded;
+}
 
 /// One column of a table. The stride is in bytes.
 struct ColumnView {
   const void* data = nullptr;
   Type type = Type::float64;
   Index stride = 0;
+  bool swapped = false;  ///< These three are as in DenseView.
+  MaskView mask = {};
+  const float* codes = nullptr;
 };
 
 /// A rows x cols array. Strides are in bytes and may be zero or negative; no alignment is needed.
@@ -45,6 +64,8 @@ struct DenseView {
   /// If set, `cols` separate columns that stand in for `data` and the strides. `type` is then
   /// float32 if the table counts as single precision, and float64 otherwise.
   const ColumnView* columns = nullptr;
+  MaskView mask = {};
+  const float* codes = nullptr;  ///< The table of Type::coded.
 };
 
 /// A contiguous array of 32-bit or (if `wide`) 64-bit signed integers.
@@ -65,11 +86,15 @@ struct SparseView {
   DenseView values;  ///< One column, with a row for each entry.
 };
 
+struct Blocks;
+
 /// Samples in rows and features in columns.
 struct DataView {
   DenseView dense;
   const SparseView* sparse = nullptr;               ///< If set, it stands in for `dense`.
   const std::vector<std::string>* names = nullptr;  ///< Optional: one name for each feature.
+  /// If set, it stands in for the values of `dense`, which has its shape and type; see blocks.hpp.
+  const Blocks* blocks = nullptr;
 
   Index rows() const { return sparse != nullptr ? sparse->rows : dense.rows; }
   Index cols() const { return sparse != nullptr ? sparse->cols : dense.cols; }

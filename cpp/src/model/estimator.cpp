@@ -4,11 +4,11 @@
 #include <utility>
 
 #include "base/errors.hpp"
-#include "model/iterative.hpp"
 #include "model/options.hpp"
 #include "model/projection.hpp"
 #include "model/stream.hpp"
 #include "model/validate.hpp"
+#include "model/variants.hpp"
 
 namespace eigenpca {
 
@@ -89,15 +89,12 @@ void Estimator::commit(State state) const {
 void Estimator::fit(const DataView& x, WeightView weights, const Options& options) {
   check_options(options);
   const Call call(options);
-  const Source source(x, weights);
-  Fit result = options.missing == Missing::iterative
-                   ? fit_iteratively(source, options)
-                   : detail::fit(source, options, source.storage());
+  Fit result = fit_any(x, weights, options);
   State state{result.model, nullptr,
-              x.names != nullptr ? std::make_shared<Names>(*x.names) : nullptr, source.cols()};
+              x.names != nullptr ? std::make_shared<Names>(*x.names) : nullptr, x.cols()};
   if (result.sums) {
-    state.stream = std::make_shared<Stream>(source.cols(), without_callback(options), false);
-    state.stream->storage = source.storage();
+    state.stream = std::make_shared<Stream>(x.cols(), without_callback(options), false);
+    state.stream->storage = Source(x).storage();
     state.stream->summary.sums = std::move(*result.sums);
   }
   const std::scoped_lock lock(writing_);

@@ -153,6 +153,7 @@ std::shared_ptr<Model> finish(Spectrum s, const Request& request, const Origin& 
                    k - static_cast<Index>(nulls.size()),
                    s.residual,
                    find_ties(s.values, k, d, request.bound),
+                   {},
                    {}};
   model->null_components = std::move(nulls);
   describe_features(*model, origin);

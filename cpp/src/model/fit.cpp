@@ -13,6 +13,11 @@ constexpr Index most_kept_columns = 256;
 
 }  // namespace
 
+Fit fit(const DataView& x, WeightView weights, const Options& options) {
+  const Source source(x, weights);
+  return fit(source, options, source.storage());
+}
+
 Fit fit(Source source, const Options& options, Storage storage) {
   check_size(options, source.total_weight(), source.used_rows(), source.cols());
   const Bound bound = Bound::of(storage == Storage::single, false);

@@ -14,6 +14,9 @@ struct Fit {
   std::optional<Measured> sums;
 };
 
+/// The ordinary fit, of data in memory or in blocks.
+Fit fit(const DataView& x, WeightView weights, const Options& options);
+
 /// Fits data that can be read as often as needed. `storage` is how its values came, which may
 /// differ from what `source` now holds.
 Fit fit(Source source, const Options& options, Storage storage);

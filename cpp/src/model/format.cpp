@@ -30,7 +30,9 @@ void visit_options(Archive& file, O& o) {
   file.number(o.n_components.value);
   file.choice(o.svd_solver, Solver::jacobi);
   file.choice(o.missing, Missing::iterative);
-  for (auto* flag : {&o.whiten, &o.center, &o.standardize, &o.all_ratios}) file.choice(*flag, true);
+  for (auto* flag : {&o.whiten, &o.center}) file.choice(*flag, true);
+  file.choice(o.standardize.rule, Standardize::deviation);
+  file.choice(o.all_ratios, true);
   file.number(o.random_state);
   for (auto* value : {&o.tol, &o.ridge}) file.number(*value);
   for (auto* value : {&o.iterated_power, &o.n_oversamples, &o.n_jobs}) file.number(*value);

@@ -13,7 +13,8 @@ using detail::refuse;
 constexpr std::array solvers{"auto",    "covariance_eigh", "gram",  "full",
                              "lanczos", "randomized",      "jacobi"};
 constexpr std::array policies{"error", "drop", "mean", "zero", "iterative"};
-constexpr std::array rules{"all", "count", "fraction", "mle", "kaiser", "elbow"};
+constexpr std::array rules{"all", "count", "fraction", "mle", "kaiser", "elbow", "parallel"};
+constexpr std::array scalings{"none", "deviation", "pareto", "binomial"};
 
 template <class Enum, class Names>
 Enum parse(const char* parameter, const std::string& name, const Names& names,
@@ -32,11 +33,16 @@ void require_at_least(const char* name, double value, double least) {
     refuse(name, "=", value, " must be finite and at least ", least, ".");
 }
 
+void require_positive(const char* name, double value) {
+  if (!(value > 0)) refuse(name, "=", value, " must be above 0.");
+}
+
 }  // namespace
 
 const char* name_of(Solver solver) { return solvers.at(static_cast<std::size_t>(solver)); }
 const char* name_of(Missing missing) { return policies.at(static_cast<std::size_t>(missing)); }
 const char* name_of(Components::Rule rule) { return rules.at(rule); }
+const char* name_of(Standardize::Rule rule) { return scalings.at(rule); }
 
 Solver parse_solver(const std::string& name) {
   return name == "arpack" ? Solver::lanczos : parse<Solver>("svd_solver", name, solvers);
@@ -44,6 +50,9 @@ Solver parse_solver(const std::string& name) {
 Missing parse_missing(const std::string& name) { return parse<Missing>("missing", name, policies); }
 Components::Rule parse_rule(const std::string& name) {
   return parse<Components::Rule>("n_components", name, rules, Components::mle);
+}
+Standardize::Rule parse_scaling(const std::string& name) {
+  return parse<Standardize::Rule>("standardize", name, scalings, Standardize::pareto);
 }
 
 void detail::check_options(const Options& options) {
@@ -58,6 +67,17 @@ void detail::check_options(const Options& options) {
   require_at_least("tol", options.tol, 0);
   require_at_least("iterated_power", options.iterated_power, -1);
   require_at_least("n_oversamples", options.n_oversamples, 1);
+  require_positive("clip", options.clip);
+  require_positive("halflife", options.halflife);
+  if (std::isinf(options.missing_values))
+    refuse("missing_values=", options.missing_values, " must be a finite number or NaN.");
+  const std::vector<double>& divisors = options.standardize.divisors;
+  for (std::size_t j = 0; j < divisors.size(); ++j) {
+    if (!(divisors[j] > 0 && std::isfinite(divisors[j]))) {
+      refuse("standardize holds ", divisors[j], " for column ", j,
+             ". Each divisor must be finite and above 0.");
+    }
+  }
 }
 
 }  // namespace eigenpca
