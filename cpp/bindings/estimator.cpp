@@ -29,44 +29,67 @@ std::shared_ptr<const Model> model_of(const Estimator& self, const Options& opti
 
 template <void (Estimator::*Method)(const DataView&, WeightView, const Options&)>
 void learn(Estimator& self, py::handle values, py::handle names, py::handle weights,
-           const py::dict& parameters, py::handle progress) {
+           py::handle parameters, py::handle progress) {
   const Options options = fit_options(parameters, progress);
   const Input input(values, names);
   const WeightView counts = weight_view(weights);
   unlocked([&] { (self.*Method)(input.view(), counts, options); });
 }
 
-/// Every method that maps rows to rows.
-py::array map_rows(const Estimator& self, std::string_view method, py::handle values,
-                   py::handle names, const py::dict& parameters, py::handle progress,
-                   py::handle out) {
+/// A method that maps rows to rows.
+struct RowMethod {
+  std::string_view name;
+  Index Model::* width;  ///< That of the result, which is a vector if this is null.
+  void (*apply)(const Model&, const DataView&, OutputView, const Options&);
+};
+
+template <auto Method, auto... Leading>
+void call(const Model& model, const DataView& x, OutputView out, const Options& options) {
+  (model.*Method)(Leading..., x, out, options);
+}
+
+constexpr RowMethod row_methods[] = {
+    {"transform", &Model::n_components,
+     [](const Model& model, const DataView& x, OutputView out, const Options& options) {
+       model.transform(x, out, options);
+     }},
+    {"inverse_transform", &Model::n_features, call<&Model::inverse_transform>},
+    {"score_samples", nullptr, call<&Model::measure_rows, RowMeasure::log_likelihood>},
+    {"reconstruction_error", nullptr, call<&Model::measure_rows, RowMeasure::reconstruction_error>},
+    {"hotelling_t2", nullptr, call<&Model::measure_rows, RowMeasure::hotelling_t2>},
+    {"q_residual", nullptr, call<&Model::measure_rows, RowMeasure::q_residual>},
+};
+
+const RowMethod& row_method(std::string_view name) {
+  for (const RowMethod& method : row_methods) {
+    if (method.name == name) return method;
+  }
+  throw py::value_error("There is no method " + std::string(name) + ".");
+}
+
+py::array allocate(const RowMethod& method, const Model& model, const DataView& x) {
+  if (method.width == nullptr) return py::array_t<double>(x.rows());
+  const bool single = model.single && is_single(x.type());
+  return {single ? py::dtype::of<float>() : py::dtype::of<double>(),
+          std::vector<py::ssize_t>{x.rows(), model.*method.width}};
+}
+
+py::array map_rows(const Estimator& self, std::string_view name, py::handle values,
+                   py::handle names, py::handle parameters, py::handle progress, py::handle out) {
+  const RowMethod& method = row_method(name);
   const Options options = call_options(parameters, progress);
   const auto model = model_of(self, options);
   const Input input(values, names);
   const DataView& x = input.view();
-  const bool forward = method == "transform";
-  const bool inverse = method == "inverse_transform";
-  if (!inverse) self.check_columns(x);
-  std::vector<py::ssize_t> shape{x.rows(), forward ? model->n_components : model->n_features};
-  if (!forward && !inverse) shape.pop_back();
-  const bool single = model->single && input.single() && shape.size() == 2;
+  if (name != "inverse_transform") self.check_columns(x);
   py::array result =
-      out.is_none()
-          ? py::array(single ? py::dtype::of<float>() : py::dtype::of<double>(), std::move(shape))
-          : py::reinterpret_borrow<py::array>(out);
+      out.is_none() ? allocate(method, *model, x) : py::reinterpret_borrow<py::array>(out);
   const OutputView view = output_view(result);
-  unlocked([&] {
-    if (forward) return model->transform(x, view, options);
-    if (inverse) return model->inverse_transform(x, view, options);
-    const RowMeasure measure = method == "score_samples"  ? RowMeasure::log_likelihood
-                               : method == "hotelling_t2" ? RowMeasure::hotelling_t2
-                                                          : RowMeasure::reconstruction_error;
-    model->measure_rows(measure, x, view, options);
-  });
+  unlocked([&] { method.apply(*model, x, view, options); });
   return result;
 }
 
-py::array covariance(const Estimator& self, bool inverse, const py::dict& parameters) {
+py::array covariance(const Estimator& self, bool inverse, py::handle parameters) {
   const Options options = call_options(parameters, Py_None);
   const auto model = model_of(self, options);
   const py::ssize_t d = model->n_features;
@@ -75,7 +98,7 @@ py::array covariance(const Estimator& self, bool inverse, const py::dict& parame
 }
 
 Block block_product(const Estimator& self, py::handle values, py::handle weights,
-                    const Block& vectors, const py::dict& parameters) {
+                    const Block& vectors, py::handle parameters) {
   if (vectors.ndim() != 2 || vectors.shape(0) != self.n_features())
     throw py::value_error("The vectors have the wrong shape.");
   const Options options = call_options(parameters, Py_None);
@@ -89,7 +112,7 @@ Block block_product(const Estimator& self, py::handle values, py::handle weights
   return result;
 }
 
-void solve_from(Estimator& self, const py::function& product, const py::dict& parameters,
+void solve_from(Estimator& self, const py::function& product, py::handle parameters,
                 py::handle progress) {
   const Options options = call_options(parameters, progress);
   const Index d = self.n_features();
@@ -128,14 +151,14 @@ void bind_estimator(py::module_& module) {
           Unlocked())
       .def(
           "merge",
-          [](Estimator& self, const Estimator& other, const py::dict& parameters) {
+          [](Estimator& self, const Estimator& other, py::handle parameters) {
             const Options options = fit_options(parameters, Py_None);
             unlocked([&] { self.merge(other, options); });
           },
           "other"_a, "parameters"_a)
       .def(
           "model",
-          [](const Estimator& self, const py::dict& parameters) {
+          [](const Estimator& self, py::handle parameters) {
             return std::const_pointer_cast<Model>(
                 model_of(self, call_options(parameters, Py_None)));
           },
@@ -151,7 +174,7 @@ void bind_estimator(py::module_& module) {
       .def("feature_names", &Estimator::feature_names)
       .def(
           "save",
-          [](const Estimator& self, const std::string& path, const py::dict& parameters,
+          [](const Estimator& self, const std::string& path, py::handle parameters,
              const std::string& notes) {
             const Estimator::Label label{fit_options(parameters, Py_None), notes};
             unlocked([&] { self.save(path, label); });

@@ -17,7 +17,6 @@ class Input {
   ~Input() = default;
 
   const DataView& view() const { return view_; }
-  bool single() const { return view_.type() == Type::float32 || view_.type() == Type::float16; }
 
  private:
   DataView view_;

@@ -12,11 +12,13 @@ namespace py = pybind11;
 /// Lets Ctrl-C through, and then calls `progress` unless it is None. `progress` must outlive it.
 Progress interruptible(py::handle progress);
 
-/// whiten, n_jobs and the progress callback. Absent parameters keep their defaults.
-Options call_options(const py::dict& parameters, py::handle progress);
+/// The options of a call on a fitted model: whiten, missing, missing_values, n_jobs and the
+/// progress callback. `parameters` is an estimator, whose attributes are read, or a dict. Absent
+/// ones keep their defaults.
+Options call_options(py::handle parameters, py::handle progress);
 
 /// Those and all the rest.
-Options fit_options(const py::dict& parameters, py::handle progress);
+Options fit_options(py::handle parameters, py::handle progress);
 
 py::dict parameters_of(const Options& options);
 

@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 from typing import Any, Literal
 
+from numpy.typing import ArrayLike
+
 from eigenpca import _core
 from eigenpca._methods import Methods, Self
 from eigenpca._results import PCAResult
 
-Components = int | float | Literal["mle", "kaiser", "elbow"] | None
+Components = int | float | Literal["mle", "kaiser", "elbow", "parallel"] | None
+Standardize = bool | Literal["pareto", "binomial"] | ArrayLike
 Missing = Literal["error", "drop", "mean", "zero", "iterative"]
 Solver = Literal[
     "auto", "covariance_eigh", "gram", "full", "lanczos", "arpack", "randomized", "jacobi"
@@ -21,14 +24,14 @@ class PCA(Methods):
 
     Parameters
     ----------
-    n_components : int, float, {"mle", "kaiser", "elbow"} or None
+    n_components : int, float, {"mle", "kaiser", "elbow", "parallel"} or None
         A count; a fraction in (0, 1], for the fewest components that reach it; a rule; or all.
     whiten : bool
         Give the scores unit variance. Components beyond the rank give 0.
     svd_solver : {"auto", "covariance_eigh", "gram", "full", "lanczos", "randomized", "jacobi"}
         All but ``"randomized"`` meet the same accuracy bound. ``"arpack"`` means ``"lanczos"``.
     random_state : int, NumPy generator or None
-        Seeds ``"randomized"``. None is the same as 0.
+        Seeds ``"randomized"`` and ``"parallel"``. None is the same as 0.
     copy, power_iteration_normalizer
         No effect: the input is never changed, and power iterations are always orthonormalised.
     tol : float
@@ -38,10 +41,19 @@ class PCA(Methods):
         The power iterations and the extra vectors of ``"randomized"``.
     center : bool
         Subtract each feature's mean.
-    standardize : bool
-        Divide each feature by its standard deviation. Constant features stay as they are.
+    standardize : bool, {"pareto", "binomial"} or array-like of shape (d,)
+        Divide each feature by its standard deviation; by the root of that; by sqrt(2p(1 - p)) with
+        p = mean / 2, for allele counts; or by the given divisors. Constant features stay.
+    clip : float or None
+        Limit the centred and scaled values to this size, and centre them again.
     missing : {"error", "drop", "mean", "zero", "iterative"}
-        What to do with NaN. Infinity is always an error.
+        What to do with gaps. Infinity is always an error.
+    missing_values : float or None
+        A code that marks a gap, such as -1. NaN, a null and a masked value always do.
+    robust : bool
+        Fit only the rows that are not outliers, which may be up to a quarter. See ``inliers_``.
+    halflife : float or None
+        A row's weight halves with every ``halflife`` rows that follow it.
     ridge : float
         Added to the covariance's diagonal; it steadies whitening and likelihoods.
     n_jobs : int or None
@@ -69,8 +81,12 @@ class PCA(Methods):
         n_oversamples: int = 10,
         power_iteration_normalizer: Literal["auto", "QR", "LU", "none"] = "auto",
         center: bool = True,
-        standardize: bool = False,
+        standardize: Standardize = False,
+        clip: float | None = None,
         missing: Missing = "error",
+        missing_values: float | None = None,
+        robust: bool = False,
+        halflife: float | None = None,
         ridge: float = 0.0,
         n_jobs: int | None = None,
         progress: bool = False,
@@ -86,7 +102,11 @@ class PCA(Methods):
         self.power_iteration_normalizer = power_iteration_normalizer
         self.center = center
         self.standardize = standardize
+        self.clip = clip
         self.missing = missing
+        self.missing_values = missing_values
+        self.robust = robust
+        self.halflife = halflife
         self.ridge = ridge
         self.n_jobs = n_jobs
         self.progress = progress
@@ -107,24 +127,26 @@ class IncrementalPCA(Methods):
         copy: bool = True,
         batch_size: int | None = None,
         center: bool = True,
-        standardize: bool = False,
+        standardize: Standardize = False,
         missing: Missing = "error",
+        missing_values: float | None = None,
+        halflife: float | None = None,
         ridge: float = 0.0,
         n_jobs: int | None = None,
         progress: bool = False,
     ) -> None:
-        vars(self).update(
-            n_components=n_components,
-            whiten=whiten,
-            copy=copy,
-            batch_size=batch_size,
-            center=center,
-            standardize=standardize,
-            missing=missing,
-            ridge=ridge,
-            n_jobs=n_jobs,
-            progress=progress,
-        )
+        self.n_components = n_components
+        self.whiten = whiten
+        self.copy = copy
+        self.batch_size = batch_size
+        self.center = center
+        self.standardize = standardize
+        self.missing = missing
+        self.missing_values = missing_values
+        self.halflife = halflife
+        self.ridge = ridge
+        self.n_jobs = n_jobs
+        self.progress = progress
 
     def fit(self: Self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Start a new stream with ``X``, and find its components."""
@@ -134,7 +156,7 @@ class IncrementalPCA(Methods):
     def batch_size_(self) -> int:
         """What scikit-learn would use."""
         default = 5 * self.n_features_in_
-        return int(vars(self)["batch_size"] or default)
+        return int(self.batch_size or default)
 
 
 def pca(X: Any, k: Components = None, *, sample_weight: Any = None, **options: Any) -> PCAResult:
@@ -150,7 +172,7 @@ def pca(X: Any, k: Components = None, *, sample_weight: Any = None, **options: A
         Any other parameter of :class:`PCA`.
     """
     model = PCA(k, **options)
-    vars(model)["all_ratios"] = True
+    model._all_ratios = True
     model.fit(X, sample_weight=sample_weight)
     return PCAResult(
         model._map("transform", X),

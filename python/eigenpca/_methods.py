@@ -20,7 +20,14 @@ Self = TypeVar("Self", bound="Methods")
 class Methods(Fitted):
     """``X`` may be any numeric array, a table, a sparse matrix, or Dask data."""
 
-    progress: bool
+    # Defaults for the parameters that a class, or an older pickle, does not have.
+    batch_size: int | None = None
+    missing_values: float | None = None
+    clip: float | None = None
+    robust = False
+    halflife: float | None = None
+    progress = False
+    _all_ratios = False
 
     def _learn(
         self: Self,
@@ -34,18 +41,18 @@ class Methods(Fitted):
         if is_dask(X):
             from eigenpca._dask import learn
 
-            learn(state, method, X, sample_weight, self.__dict__)
+            learn(state, method, X, sample_weight, self.get_params())
         else:
             values, names = read(X)
             weights = None if sample_weight is None else read_weights(sample_weight, values)
             # An empty batch adds nothing to a stream, but an empty fit is refused.
             call = getattr(state, "fit" if solve and not count_rows(values) else method)
             if self.progress:
-                with_bar(lambda bar: call(values, names, weights, self.__dict__, bar))
+                with_bar(lambda bar: call(values, names, weights, self, bar))
             else:
-                call(values, names, weights, self.__dict__, None)
+                call(values, names, weights, self, None)
         if solve or method == "fit":
-            state.model(self.__dict__)
+            state.model(self)
         labels = X.columns if hasattr(X, "index") and hasattr(X, "columns") else ()
         return self._adopt(state, names_before, lambda: not all(isinstance(x, str) for x in labels))
 
@@ -70,13 +77,11 @@ class Methods(Fitted):
         if is_dask(X):
             from eigenpca._dask import map_rows
 
-            return map_rows(state, method, X, self.__dict__, out)
+            return map_rows(state, method, X, self.get_params(), out)
         values, names = read(X)
         if self.progress:
-            return with_bar(
-                lambda bar: state.map_rows(method, values, names, self.__dict__, bar, out)
-            )
-        return state.map_rows(method, values, names, self.__dict__, None, out)
+            return with_bar(lambda bar: state.map_rows(method, values, names, self, bar, out))
+        return state.map_rows(method, values, names, self, None, out)
 
     def fit(self: Self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Find the components, forgetting any earlier data.
@@ -91,7 +96,7 @@ class Methods(Fitted):
         state = _core.Estimator()
         if sample_weight is None and is_plain(X) and not (self.progress or self._numbered):
             # A small fit takes microseconds, so the usual case goes straight to the extension.
-            state.fit(X, None, None, self.__dict__, None)
+            state.fit(X, None, None, self, None)
             self._state = state
             return self
         return self._learn(state, "fit", X, sample_weight)
@@ -115,7 +120,7 @@ class Methods(Fitted):
         other._take_changes()
         state = self._stream()
         names_before = state.feature_names()
-        state.merge(other._state or _core.Estimator(), self.__dict__)
+        state.merge(other._state or _core.Estimator(), self)
         return self._adopt(state, names_before, lambda: other._numbered)
 
     def transform(self, X: Any, *, out: Array | None = None) -> Any:
@@ -163,6 +168,10 @@ class Methods(Fitted):
     def hotelling_t2(self, X: Any) -> Any:
         """(n,): the sum of each row's squared scores, each divided by its component's variance."""
         return self._map("hotelling_t2", X)
+
+    def q_residual(self, X: Any) -> Any:
+        """(n,): Q, each row's squared distance from the components' span, in scaled units."""
+        return self._map("q_residual", X)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, atomically, that :func:`eigenpca.load` and C++ can open."""

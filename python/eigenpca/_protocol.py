@@ -25,18 +25,28 @@ class Transformer:
         }
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The constructor's parameters, by name."""
-        return {name: getattr(self, name) for name in sorted(self._defaults())}
+        """The constructor's parameters, by name. If ``deep``, those of nested estimators too."""
+        params = {name: getattr(self, name) for name in sorted(self._defaults())}
+        for name, value in list(params.items()):
+            if deep and hasattr(value, "get_params") and not isinstance(value, type):
+                params.update({f"{name}__{k}": v for k, v in value.get_params().items()})
+        return params
 
     def set_params(self: Self, **params: Any) -> Self:
         """Change parameters. They are checked at the next fit."""
         known = self._defaults()
-        for name in params.keys() - known.keys():
+        for name in {key.partition("__")[0] for key in params} - known.keys():
             raise ValueError(
                 f"Invalid parameter {name!r} for estimator {self!r}. "
                 f"Valid parameters are: {sorted(known)}."
             )
-        vars(self).update(params)
+        # A nested estimator is replaced before its own parameters are set.
+        for key in sorted(params, key=lambda key: "__" in key):
+            name, nested, inner = key.partition("__")
+            if nested:
+                getattr(self, name).set_params(**{inner: params[key]})
+            else:
+                setattr(self, name, params[key])
         return self
 
     def set_output(self: Self, *, transform: str | None = None) -> Self:
@@ -64,9 +74,8 @@ class Transformer:
 
     def __repr__(self) -> str:
         defaults = self._defaults()
-        changed = (
-            f"{k}={v!r}" for k, v in self.get_params().items() if repr(v) != repr(defaults[k])
-        )
+        params = self.get_params(deep=False)
+        changed = (f"{k}={v!r}" for k, v in params.items() if repr(v) != repr(defaults[k]))
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __sklearn_tags__(self) -> Any:
@@ -77,6 +86,6 @@ class Transformer:
             target_tags=TargetTags(required=False),
             transformer_tags=TransformerTags(preserves_dtype=["float64", "float32"]),
             input_tags=InputTags(
-                sparse=True, allow_nan=vars(self).get("missing", "error") != "error"
+                sparse=True, allow_nan=getattr(self, "missing", "error") != "error"
             ),
         )

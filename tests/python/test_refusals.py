@@ -54,6 +54,15 @@ BAD_PARAMETERS = [
     ({"iterated_power": -1}, "iterated_power=-1"),
     ({"n_oversamples": 0}, "n_oversamples=0"),
     ({"power_iteration_normalizer": "svd"}, "'QR'"),
+    ({"n_components": np.array([0.9])}, "a count, a fraction"),
+    ({"standardize": "range"}, "'pareto', 'binomial'"),
+    ({"standardize": 2}, "standardize=2.*one divisor"),
+    ({"standardize": [1, 1, 0, 1]}, "column 2.*above 0"),
+    ({"clip": 0}, "clip=0.*above 0"),
+    ({"clip": "ten"}, "clip='ten'.*None or a number"),
+    ({"halflife": -5}, "halflife=-5.*above 0"),
+    ({"missing_values": np.inf}, "missing_values=inf.*finite"),
+    ({"robust": "yes"}, "robust='yes'.*True or False"),
 ]
 BAD_WEIGHTS = [
     (np.ones(29), "29 entries, but X has 30 rows"),

@@ -4,7 +4,7 @@ from typing import Any, overload
 from eigenpca._arrays import Array
 from eigenpca._inputs import Values
 
-_Parameters = dict[str, Any]
+_Parameters = object  # an estimator, whose attributes are read, or a dict
 _Progress = Callable[[str, float], None] | None
 _Names = Sequence[str] | None
 
@@ -104,4 +104,4 @@ class Estimator:
     def feature_names(self) -> list[str]: ...
     def save(self, path: bytes, parameters: _Parameters, notes: str) -> None: ...
     @staticmethod
-    def load(path: bytes) -> tuple[Estimator, _Parameters, bytes]: ...
+    def load(path: bytes) -> tuple[Estimator, dict[str, Any], bytes]: ...
