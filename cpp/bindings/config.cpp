@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "bindings.hpp"
+#include "gil.hpp"
 
 namespace eigenpca::python {
 namespace {
@@ -18,12 +19,14 @@ void take(const py::dict& routines, const char* name, Function*& slot) {
 }
 
 Lapack scipy_lapack() {
-  const py::gil_scoped_acquire gil;
-  const py::dict routines = py::module_::import("scipy.linalg.cython_lapack").attr("__pyx_capi__");
-  Lapack lapack;
-  take(routines, "dsyevd", lapack.dsyevd);
-  take(routines, "dgesdd", lapack.dgesdd);
-  return lapack;
+  return with_gil([] {
+    const py::dict routines =
+        py::module_::import("scipy.linalg.cython_lapack").attr("__pyx_capi__");
+    Lapack lapack;
+    take(routines, "dsyevd", lapack.dsyevd);
+    take(routines, "dgesdd", lapack.dgesdd);
+    return lapack;
+  });
 }
 
 }  // namespace

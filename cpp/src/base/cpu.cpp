@@ -6,21 +6,76 @@
 
 #include "base/errors.hpp"
 
-namespace eigenpca::detail {
+#if defined(EIGENPCA_HAS_AVX2) && defined(_MSC_VER)
+#include <intrin.h>
+#elif defined(EIGENPCA_HAS_AVX2)
+#include <cpuid.h>
+#endif
 
-// The features tested here are those that CMakeLists.txt turns on. Every CPU with AVX2 has F16C.
-Isa available_isa() {
+namespace eigenpca::detail {
+namespace {
+
+struct Features {
+  Isa best = Isa::baseline;
+  bool vnni = false;
+};
+
+#ifdef EIGENPCA_HAS_AVX2
+struct Registers {
+  unsigned eax, ebx, ecx, edx;
+};
+
+#ifdef _MSC_VER
+Registers cpuid(int leaf) {
+  int values[4];
+  __cpuidex(values, leaf, 0);
+  Registers r;
+  std::memcpy(&r, values, sizeof r);
+  return r;
+}
+unsigned saved_state() { return static_cast<unsigned>(_xgetbv(0)); }
+#else
+Registers cpuid(int leaf) {
+  Registers r{};
+  __cpuid_count(leaf, 0, r.eax, r.ebx, r.ecx, r.edx);
+  return r;
+}
+unsigned saved_state() {
+  unsigned low = 0;
+  __asm__ volatile("xgetbv" : "=a"(low) : "c"(0) : "edx");
+  return low;
+}
+#endif
+
+bool has(unsigned word, std::initializer_list<unsigned> bits) {
+  return std::all_of(bits.begin(), bits.end(), [=](unsigned bit) { return word >> bit & 1U; });
+}
+
+// The features are those that cmake/flags.cmake turns on. The bits are from Intel's Software
+// Developer's Manual, under CPUID and XCR0, which says what registers the system saves.
+Features detect() {
+  if (cpuid(0).eax < 7 || !has(cpuid(1).ecx, {12, 27, 28, 29})) return {};  // FMA XSAVE AVX F16C
+  const Registers more = cpuid(7);
+  if (!has(more.ebx, {5}) || !has(saved_state(), {1, 2})) return {};  // AVX2; XMM and YMM
 #ifdef EIGENPCA_HAS_AVX512
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
-    return Isa::avx512;
+  if (has(more.ebx, {16, 17, 30, 31}) && has(saved_state(), {5, 6, 7})) {  // F DQ BW VL; ZMM
+    return {Isa::avx512, has(more.ecx, {11})};
   }
 #endif
-#ifdef EIGENPCA_HAS_AVX2
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return Isa::avx2;
-#endif
-  return Isa::baseline;
+  return {Isa::avx2, false};
 }
+#else
+Features detect() { return {}; }
+#endif
+
+const Features& features() {
+  static const Features found = detect();  // in a virtual machine, CPUID takes microseconds
+  return found;
+}
+
+}  // namespace
+
+Isa available_isa() { return features().best; }
 
 Isa allowed_isa() {
   const char* cap = std::getenv("EIGENPCA_ISA");
@@ -31,13 +86,7 @@ Isa allowed_isa() {
   refuse("EIGENPCA_ISA is '", cap, "'. Set it to baseline, avx2 or avx512, or unset it.");
 }
 
-bool has_vnni() {
-#ifdef EIGENPCA_HAS_AVX512
-  return allowed_isa() == Isa::avx512 && __builtin_cpu_supports("avx512vnni");
-#else
-  return false;
-#endif
-}
+bool has_vnni() { return features().vnni && allowed_isa() == Isa::avx512; }
 
 const char* isa_name(Isa isa) {
   constexpr const char* names[] = {"baseline", "avx2", "avx512"};

@@ -1,13 +1,11 @@
 #include "base/memory.hpp"
 
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <new>
 
 #include "base/errors.hpp"
+#include "base/os.hpp"
 
 namespace eigenpca::detail {
 namespace {
@@ -23,23 +21,15 @@ class TooLarge : public std::bad_alloc {
 
 }  // namespace
 
-double memory_limit() {
-  double bytes =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
-    rlimit limit{};
-    getrlimit(resource, &limit);
-    bytes = std::min(bytes, static_cast<double>(limit.rlim_cur));
-  }
-  return bytes;
-}
+double memory_limit() { return os::memory_limit(); }
 
 void require_memory(double count, const char* purpose) {
   const double bytes = count * sizeof(double);
-  const auto gib = [](double size) { return std::round(size / 0x1p30 * 10) / 10; };
-  if (bytes > 0x1p26 && bytes > memory_limit()) {
-    throw TooLarge(join("This needs about ", gib(bytes), " GiB of memory, and only ",
-                        gib(memory_limit()), " GiB can be had. It is for ", purpose, "."));
+  const auto gib = [](double size) { return std::round(size / 0x1p30 * 100) / 100; };
+  if (bytes <= 0x1p26) return;  // not worth asking the system
+  if (const double left = os::memory_left(); bytes > left) {
+    throw TooLarge(join("This needs about ", gib(bytes), " GiB of memory, and only ", gib(left),
+                        " GiB can be had. It is for ", purpose, "."));
   }
 }
 

@@ -1,13 +1,17 @@
 #include "base/parallel.hpp"
 
+#include <cstdlib>
 #include <exception>
 #include <mutex>
+#include <string_view>
 #include <utility>
 
 #ifdef _OPENMP
 #include <omp.h>
-#include <pthread.h>
 #endif
+
+#include "base/os.hpp"
+#include "base/pool.hpp"
 
 #ifdef EIGENPCA_OPENBLAS
 extern "C" int openblas_get_num_threads();
@@ -22,22 +26,65 @@ struct Cancelled : std::exception {};
 
 thread_local Call* current = nullptr;
 thread_local bool is_worker = false;
+thread_local bool in_loop = false;
 
+// A process that forks with the library loaded is most often starting a worker for each CPU.
+std::atomic<bool> forked_since_loading{false};
+[[maybe_unused]] const bool watching =
+    os::on_fork(nullptr, nullptr, [] { forked_since_loading = true; });
+
+/// OpenMP and OpenBLAS hang in a forked child, waiting for threads that were left behind, and end
+/// the process if they cannot get memory for a thread.
+bool other_pools_are_safe() { return !os::is_forked() && !os::address_space_is_limited(); }
+
+/// OMP_NUM_THREADS, or 0.
+int threads_in_environment() {
+  const char* text = std::getenv("OMP_NUM_THREADS");
+  return text != nullptr ? std::max(0, static_cast<int>(std::strtol(text, nullptr, 10))) : 0;
+}
+
+/// How many threads OpenMP or a BLAS would start: they know nothing of a container's quota.
+int customary_threads() {
 #ifdef _OPENMP
-// libgomp's threads do not survive a fork, and a child that waits for them hangs.
-std::atomic<bool> forked{false};
-const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+  return omp_get_max_threads();
+#else
+  return threads_in_environment() > 0 ? threads_in_environment() : os::cpus().allowed;
+#endif
+}
+
+int default_threads() {
+  if (forked_since_loading) return 1;
+  const int threads = customary_threads();
+  const os::Cpus cpus = os::cpus();
+  const bool chosen = threads != cpus.allowed || threads_in_environment() > 0;
+  return chosen ? threads : cpus.within_quota;
+}
+
+bool in_parallel() {
+#ifdef _OPENMP
+  if (omp_in_parallel() != 0) return true;
+#endif
+  return in_loop;
+}
 
 int threads_allowed(int n_jobs) {
-  if (forked || omp_in_parallel() != 0) return 1;
-  if (n_jobs == 0) return omp_get_max_threads();
-  return std::clamp(n_jobs > 0 ? n_jobs : omp_get_num_procs() + 1 + n_jobs, 1, 1024);
+  constexpr int most_threads = 1024;
+  if (in_parallel()) return 1;
+  if (n_jobs < 0) n_jobs = std::max(1, os::cpus().within_quota + 1 + n_jobs);
+  return std::min(n_jobs > 0 ? n_jobs : default_threads(), most_threads);
 }
-bool on_worker_thread() { return omp_get_thread_num() != 0; }
-#else
-int threads_allowed(int /*n_jobs*/) { return 1; }
-bool on_worker_thread() { return false; }
+
+/// Calls work(false) on this thread and work(true) on up to threads - 1 others.
+void run_team(int threads, FunctionRef<void(bool)> work) {
+#ifdef _OPENMP
+  if (has_openmp() && other_pools_are_safe()) {
+#pragma omp parallel num_threads(threads)
+    work(omp_get_thread_num() != 0);
+    return;
+  }
 #endif
+  run_with_helpers(threads - 1, work);
+}
 
 /// OpenBLAS's own pool would fight with OpenMP's, so it is held to one thread while any call runs.
 void count_calls([[maybe_unused]] int change) {
@@ -66,7 +113,8 @@ Call::~Call() {
 
 bool has_openmp() {
 #ifdef _OPENMP
-  return true;
+  const char* setting = std::getenv("EIGENPCA_OPENMP");
+  return setting == nullptr || std::string_view(setting) != "0";
 #else
   return false;
 #endif
@@ -74,7 +122,9 @@ bool has_openmp() {
 
 int thread_limit() { return threads_allowed(current != nullptr ? current->n_jobs_ : 0); }
 
-bool threads_unrestricted() { return thread_limit() >= threads_allowed(0); }
+bool threads_unrestricted() {
+  return other_pools_are_safe() && !in_parallel() && thread_limit() >= customary_threads();
+}
 
 int threads_for(double seconds) {
   constexpr double least_per_thread = 40e-6;
@@ -83,7 +133,7 @@ int threads_for(double seconds) {
 }
 
 void parallel_for(Index tasks, int threads, FunctionRef<void(Index)> body) {
-  if (threads <= 1 || tasks <= 1) {
+  if (threads <= 1 || tasks <= 1 || in_loop) {
     for (Index task = 0; task < tasks; ++task) body(task);
     return;
   }
@@ -91,12 +141,10 @@ void parallel_for(Index tasks, int threads, FunctionRef<void(Index)> body) {
   std::atomic<bool> failed{false};
   std::exception_ptr failure;
   std::atomic<Index> next{0};
-#ifdef _OPENMP
-#pragma omp parallel num_threads(threads)
-#endif
-  {
+  run_team(threads, [&](bool is_helper) {
     Call* const previous = std::exchange(current, call);
-    const bool was_worker = std::exchange(is_worker, is_worker || on_worker_thread());
+    is_worker = is_helper;
+    in_loop = true;
     try {
       for (Index task = next++; task < tasks && !failed; task = next++) body(task);
     } catch (...) {
@@ -104,8 +152,8 @@ void parallel_for(Index tasks, int threads, FunctionRef<void(Index)> body) {
       if (call != nullptr) call->cancelled_ = true;
     }
     current = previous;
-    is_worker = was_worker;
-  }
+    is_worker = in_loop = false;
+  });
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -52,12 +52,12 @@ class Call {
   std::atomic<bool> cancelled_{false};
 };
 
-bool has_openmp();
+bool has_openmp();  // in this build, and not turned off by EIGENPCA_OPENMP=0
 
-/// How many threads the current call may use. It is 1 inside a parallel region and after a fork.
+/// How many threads the current call may use. It is 1 inside a parallel region.
 int thread_limit();
 
-/// Whether the current call may use every thread that a default call would.
+/// Whether the current call may let a library such as LAPACK start all the threads that it would.
 bool threads_unrestricted();
 
 /// How many threads are worth starting for work that takes one core `seconds`.

@@ -13,6 +13,9 @@ Kernels make_kernels();
 }
 
 Kernels kernels_for([[maybe_unused]] Isa isa) {
+#ifdef EIGENPCA_ONLY_ISA
+  return EIGENPCA_ONLY_ISA::make_kernels();
+#else
 #ifdef EIGENPCA_HAS_AVX512
   if (isa == Isa::avx512) return avx512::make_kernels();
 #endif
@@ -20,6 +23,7 @@ Kernels kernels_for([[maybe_unused]] Isa isa) {
   if (isa == Isa::avx2) return avx2::make_kernels();
 #endif
   return baseline::make_kernels();
+#endif
 }
 
 Kernels& kernels() {

@@ -1,8 +1,11 @@
 // Picks a point's nearest neighbours from a few hundred candidates. A heap would mispredict a
 // branch at every other step; this counts and compacts whole vectors of distances instead.
-#ifdef __SSE2__
+#if defined(__SSE2__) || defined(_M_X64)
+#define EIGENPCA_SSE2
 #include <immintrin.h>
 #endif
+
+#include <limits>
 
 #include "kernels/table.hpp"
 
@@ -14,10 +17,8 @@ constexpr int width = 8;
 #else
 constexpr int width = 4;
 #endif
-using Keys [[gnu::vector_size(4 * width), gnu::aligned(4), gnu::may_alias]] = float;
-using Ints [[gnu::vector_size(4 * width), gnu::aligned(4), gnu::may_alias]] = std::int32_t;
 
-constexpr float beyond = __builtin_inff();
+constexpr float beyond = std::numeric_limits<float>::infinity();
 
 /// For each pattern of lanes, the lanes that are set and how many they are.
 struct Patterns {
@@ -35,27 +36,40 @@ struct Patterns {
 };
 constexpr Patterns patterns;
 
-EIGENPCA_INLINE Keys load(const float* keys) { return *reinterpret_cast<const Keys*>(keys); }
-
-EIGENPCA_INLINE int pattern_of(Ints flags) {
+/// A bit for each of `width` keys: whether it is at most `limit`.
+EIGENPCA_INLINE unsigned pattern_within(const float* keys, float limit) {
 #if defined(__AVX2__)
-  return _mm256_movemask_ps(reinterpret_cast<__m256>(flags));
-#elif defined(__SSE2__)
-  return _mm_movemask_ps(reinterpret_cast<__m128>(flags));
+  return _mm256_movemask_ps(
+      _mm256_cmp_ps(_mm256_loadu_ps(keys), _mm256_set1_ps(limit), _CMP_LE_OQ));
+#elif defined(EIGENPCA_SSE2)
+  return _mm_movemask_ps(_mm_cmple_ps(_mm_loadu_ps(keys), _mm_set1_ps(limit)));
 #else
-  const Ints bits = flags & Ints{1, 2, 4, 8};
-  return bits[0] + bits[1] + bits[2] + bits[3];
+  return (keys[0] <= limit ? 1 : 0) + (keys[1] <= limit ? 2 : 0) + (keys[2] <= limit ? 4 : 0) +
+         (keys[3] <= limit ? 8 : 0);
 #endif
 }
 
+#ifdef __AVX2__
+EIGENPCA_INLINE __m256i load(const std::int32_t* from) {
+  return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
+}
+EIGENPCA_INLINE void store(std::int32_t* to, __m256i values) {
+  _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), values);
+}
+#endif
+
 /// Lists the positions of the keys that are at most `limit`.
-Index list_within(const float* keys, Index count, float limit, std::int32_t* found) {
+Index list_within(const float* keys, Index count, float limit, std::int32_t* __restrict found) {
   Index listed = 0;
-  Ints first = {};
-  for (Index i = 0; i < count; i += width, first += width) {
-    const int bits = pattern_of(load(keys + i) <= limit);
-    *reinterpret_cast<Ints*>(found + listed) =
-        *reinterpret_cast<const Ints*>(patterns.lanes[bits]) + first;
+  for (Index i = 0; i < count; i += width) {
+    const unsigned bits = pattern_within(keys + i, limit);
+    const std::int32_t* lanes = patterns.lanes[bits];
+    const auto first = static_cast<std::int32_t>(i);
+#ifdef __AVX2__
+    store(found + listed, _mm256_add_epi32(load(lanes), _mm256_set1_epi32(first)));
+#else
+    for (int lane = 0; lane < width; ++lane) found[listed + lane] = lanes[lane] + first;
+#endif
     listed += patterns.count[bits];
   }
   return listed;
@@ -67,23 +81,23 @@ Index keep_smallest(const float* keys, Index listed, Index k, std::int32_t* foun
   float few[Size];
   for (float& key : few) key = beyond;
   for (Index i = 0; i < listed; ++i) few[i] = keys[found[i]];
-  Ints below[Size / width] = {};
+  std::int32_t below[Size] = {};
   for (Index i = 0; i < listed; ++i) {
-    for (Index v = 0; v < Size / width; ++v) below[v] -= few[i] < load(few + v * width);
+    for (int j = 0; j < Size; ++j) below[j] += few[i] < few[j] ? 1 : 0;
   }
+  float ranks[Size];
+  for (int j = 0; j < Size; ++j) ranks[j] = static_cast<float>(below[j]);
   Index kept = 0;
-  for (Index v = 0; v < Size / width; ++v) {
-    const int bits = pattern_of(below[v] < static_cast<std::int32_t>(k));
-    const Ints lanes = *reinterpret_cast<const Ints*>(patterns.lanes[bits]);
-    const std::int32_t* from = found + v * width;
+  for (int j = 0; j < Size; j += width) {
+    const unsigned bits = pattern_within(ranks + j, static_cast<float>(k - 1));
+    const std::int32_t* lanes = patterns.lanes[bits];
 #ifdef __AVX2__
-    const auto chosen = reinterpret_cast<Ints>(
-        _mm256_permutevar8x32_epi32(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(from)),
-                                    reinterpret_cast<__m256i>(lanes)));
+    store(found + kept, _mm256_permutevar8x32_epi32(load(found + j), load(lanes)));
 #else
-    const Ints chosen = {from[lanes[0]], from[lanes[1]], from[lanes[2]], from[lanes[3]]};
+    std::int32_t chosen[width];
+    for (int lane = 0; lane < width; ++lane) chosen[lane] = found[j + lanes[lane]];
+    for (int lane = 0; lane < width; ++lane) found[kept + lane] = chosen[lane];
 #endif
-    *reinterpret_cast<Ints*>(found + kept) = chosen;
     kept += patterns.count[bits];
   }
   return kept;
