@@ -158,8 +158,8 @@ TEST(rules_and_diagnostics) {
 
 TEST(save_and_load) {
   const MatrixXd x = normal(40, 3).array() + 1e6;
-  const std::string path = std::filesystem::temp_directory_path() /
-                           ("eigenpca-" + std::to_string(std::random_device()()));
+  const std::string path = std::filesystem::temp_directory_path().u8string() + "/eigenpca-" +
+                           std::to_string(std::random_device()());
   eigenpca::Options options = keeping(2);
   options.whiten = true;
   PCA model(options);

@@ -3,6 +3,7 @@
 
 #include <Eigen/Core>
 #include <Eigen/SparseCore>
+#include <cstring>
 #include <utility>
 
 #include "eigenpca/eigen_views.hpp"
@@ -111,7 +112,8 @@ class PCA {
   template <class X>
   double score(const X& x) const {
     const Eigen::ArrayXd each = score_samples(x);
-    return each.isNaN().select(0, each).sum() / static_cast<double>((!each.isNaN()).count());
+    const auto kept = each.unaryExpr([](double value) { return is_number(value); }).eval();
+    return kept.select(each, 0).sum() / static_cast<double>(kept.count());
   }
   template <class X>
   Eigen::VectorXd reconstruction_error(const X& x) const {
@@ -128,7 +130,7 @@ class PCA {
   /// k x d, one component a row.
   Eigen::MatrixXd components() const {
     const auto m = model();
-    return Eigen::MatrixXd::Map(m->components.data(), m->n_features, m->n_components).transpose();
+    return ColumnMajor::Map(m->components.data(), m->n_features, m->n_components).transpose();
   }
   Eigen::MatrixXd loadings() const { return copy(model()->deviations).asDiagonal() * components(); }
   Eigen::VectorXd explained_variance() const { return copy(model()->deviations).cwiseAbs2(); }
@@ -155,6 +157,14 @@ class PCA {
   }
 
  private:
+  /// Read from the bits, since the caller's -ffast-math would fold std::isnan to false.
+  static bool is_number(double value) {
+    constexpr std::uint64_t infinity = std::uint64_t{0x7ff} << 52U;
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &value, sizeof bits);
+    return bits << 1U <= infinity << 1U;
+  }
+
   static Eigen::VectorXd copy(const std::vector<double>& values) {
     return Eigen::VectorXd::Map(values.data(), static_cast<Index>(values.size()));
   }
@@ -180,8 +190,7 @@ class PCA {
 
   Eigen::MatrixXd square(bool inverse) const {
     const auto m = model();
-    return Eigen::MatrixXd::Map(m->covariance(inverse, options()).data(), m->n_features,
-                                m->n_features);
+    return ColumnMajor::Map(m->covariance(inverse, options()).data(), m->n_features, m->n_features);
   }
 
   Estimator::Label label_;
