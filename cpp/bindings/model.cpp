@@ -4,30 +4,66 @@
 
 #include "arrays.hpp"
 #include "bindings.hpp"
+#include "eigenpca/model_fields.hpp"
+#include "eigenpca/model_file.hpp"
+#include "gil.hpp"
 #include "parameters.hpp"
 
 namespace eigenpca::python {
 namespace {
 
-constexpr std::pair<const char*, std::vector<double> Model::*> arrays[] = {
-    {"components", &Model::components},
-    {"singular_values", &Model::singular_values},
-    {"deviations", &Model::deviations},
-    {"explained_variance_ratio", &Model::explained_variance_ratio},
-    {"all_ratios", &Model::all_ratios},
-    {"mean", &Model::mean},
-    {"mean_low", &Model::mean_low},
-    {"scale", &Model::scale},
-    {"fill", &Model::fill},
-    {"feature_deviations", &Model::feature_deviations}};
+using namespace py::literals;
+
+/// Lists of values are read-only arrays over the model that `owner` holds.
+template <class T>
+py::object to_python(const T& value, [[maybe_unused]] py::handle owner) {
+  if constexpr (std::is_enum_v<T>) {
+    return py::str(name_of(value));
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    return py::cast(value);
+  } else if constexpr (std::is_same_v<T, std::vector<Index>>) {
+    return py::tuple(py::cast(value));
+  } else if constexpr (std::is_same_v<T, std::optional<Limits>>) {
+    return value ? py::object(py::make_tuple(value->t2, value->q)) : py::none();
+  } else {
+    return borrowed(value.data(), {static_cast<py::ssize_t>(value.size())}, owner);
+  }
+}
+
+template <class T>
+void from_python(py::handle source, T& value) {
+  if constexpr (std::is_same_v<T, Missing>) {
+    value = parse_missing(source.cast<std::string>());
+  } else if constexpr (std::is_same_v<T, Solver>) {
+    value = parse_solver(source.cast<std::string>());
+  } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::vector<Index>>) {
+    value = source.cast<T>();
+  } else if constexpr (std::is_same_v<T, std::optional<Limits>>) {
+    const auto pair = source.cast<std::optional<std::pair<double, double>>>();
+    value = pair ? T(Limits{pair->first, pair->second}) : std::nullopt;
+  } else {
+    using Values = py::array_t<typename T::value_type, py::array::c_style | py::array::forcecast>;
+    const auto values = source.cast<Values>();
+    value.assign(values.data(), values.data() + values.size());
+  }
+}
+
+py::object read_field(py::handle self, std::string_view name) {
+  py::object result;
+  for_each_field(self.cast<const Model&>(), [&](const Field& field, const auto& value) {
+    if (name == field.name) result = to_python(value, self);
+  });
+  return result;
+}
 
 /// A model that has seen no data.
-Model blank(Index d, bool single, const py::dict& parameters) {
+Model blank(Index d, bool single, py::handle parameters) {
   const Options options = fit_options(parameters, Py_None);
   Model m;
   m.n_features = d;
   m.single = single;
   m.missing = options.missing;
+  m.missing_values = options.missing_values;
   m.mean = m.mean_low = m.fill = m.feature_deviations = std::vector<double>(d);
   m.scale.assign(d, 1);
   return m;
@@ -35,49 +71,49 @@ Model blank(Index d, bool single, const py::dict& parameters) {
 
 /// A copy with some fields replaced. Estimator::assign checks it.
 Model replace(Model m, const py::dict& fields) {
-  for (const auto& [name, field] : arrays) {
-    if (!fields.contains(name)) continue;
-    const auto values =
-        fields[name].cast<py::array_t<double, py::array::c_style | py::array::forcecast>>();
-    (m.*field).assign(values.data(), values.data() + values.size());
-  }
-  m.n_components = static_cast<Index>(m.deviations.size());
-  m.n_samples = fields["n_samples"].cast<double>();
-  m.noise_deviation = fields["noise_deviation"].cast<double>();
-  m.null_components = fields["null_components"].cast<std::vector<Index>>();
-  m.report.tied = fields["tied"].cast<std::vector<Index>>();
-  m.report.rank = m.n_components - static_cast<Index>(m.null_components.size());
+  for_each_field(m, [&](const Field& field, auto& value) {
+    if (fields.contains(field.name)) from_python(fields[field.name], value);
+  });
   return m;
+}
+
+py::tuple affine(const Model& m, py::handle parameters) {
+  const AffineMap map = m.affine(call_options(parameters, Py_None));
+  using Columns = py::array_t<double, py::array::f_style>;
+  return py::make_tuple(Columns({m.n_features, m.n_components}, map.weights.data()),
+                        py::array_t<double>(m.n_components, map.offset.data()));
+}
+
+py::bytes encode(const Estimator& state, py::handle parameters, const std::string& notes) {
+  const Estimator::Label label{fit_options(parameters, Py_None), notes};
+  return without_gil([&] { return file_bytes(state, label); });
+}
+
+py::tuple decode(const py::function& read) {
+  const std::string bytes =
+      read_file_bytes([&](std::size_t most) { return read(most).cast<std::string>(); });
+  Estimator::Label label;
+  auto state =
+      without_gil([&] { return std::make_unique<Estimator>(Estimator::decode(bytes, label)); });
+  return py::make_tuple(std::move(state), parameters_of(label.options), py::bytes(label.notes));
 }
 
 }  // namespace
 
 void bind_model(py::module_& module) {
-  using namespace py::literals;
   py::class_<Model, std::shared_ptr<Model>> model(module, "Model");
   model.def(py::init(&blank), "n_features"_a, "single"_a, "parameters"_a)
       .def("replace", replace, "fields"_a)
-      .def_readonly("n_features", &Model::n_features)
-      .def_readonly("n_components", &Model::n_components)
-      .def_readonly("n_samples", &Model::n_samples)
-      .def_readonly("single", &Model::single)
-      .def_readonly("noise_deviation", &Model::noise_deviation)
-      .def_readonly("null_components", &Model::null_components)
-      .def_property_readonly("fills_zero",
-                             [](const Model& m) { return m.missing == Missing::zero; })
-      .def_property_readonly("report", [](const Model& m) {
-        const FitReport& r = m.report;
-        return py::dict("solver"_a = name_of(r.solver), "exact"_a = r.exact, "rank"_a = r.rank,
-                        "residual"_a = r.residual, "tied"_a = py::tuple(py::cast(r.tied)),
-                        "constant_features"_a = py::tuple(py::cast(r.constant_features)),
-                        "n_missing"_a = r.n_missing, "converged"_a = r.converged);
-      });
-  for (const auto& [name, member] : arrays) {
-    model.def_property_readonly(name, [field = member](py::handle self) {
-      const std::vector<double>& values = self.cast<const Model&>().*field;
-      return borrowed(values.data(), {static_cast<py::ssize_t>(values.size())}, self);
-    });
-  }
+      .def("select", &Model::select, "kept"_a)
+      .def("truncate", &Model::truncate, "k"_a)
+      .def("affine", affine, "parameters"_a);
+  std::vector<const char*> names;
+  const Model any;
+  for_each_field(any, [&](const Field& field, const auto&) { names.push_back(field.name); });
+  for (const char* name : names)
+    model.def_property_readonly(name, [name](py::handle self) { return read_field(self, name); });
+  module.def("encode", encode, "state"_a, "parameters"_a, "notes"_a);
+  module.def("decode", decode, "read"_a);
 }
 
 }  // namespace eigenpca::python

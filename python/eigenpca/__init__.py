@@ -10,7 +10,7 @@ from eigenpca import _core
 from eigenpca._config import cmake_dir, show_config
 from eigenpca._errors import NotFittedError
 from eigenpca._estimators import PCA, IncrementalPCA, load, pca
-from eigenpca._results import FitReport, PCAResult, Summary
+from eigenpca._results import FitReport, Limits, PCAResult, Summary
 
 if TYPE_CHECKING:
     from eigenpca import geometry as geometry
@@ -22,6 +22,7 @@ __all__ = [
     "PCA",
     "FitReport",
     "IncrementalPCA",
+    "Limits",
     "NotFittedError",
     "PCAResult",
     "Summary",

@@ -29,52 +29,25 @@ FIELDS = {
 NEEDED = ("components_", "mean_", "explained_variance_")
 
 
-class Shown:
-    """The attribute values that a user holds, and which of them the compiled model lacks."""
-
-    def __init__(self) -> None:
-        self.values: dict[str, Any] = {}
-        #: Each lent array's memory, and the same as the compiled model has it. The other values
-        #: were assigned.
-        self._memory: dict[str, tuple[bytearray, Array]] = {}
-
-    def lend(self, name: str, known: Array) -> Array:
-        """A writable copy of ``known``, which is watched for changes."""
-        memory = bytearray(known)
-        # If two threads ask at once, both get the first one's.
-        memory, known = self._memory.setdefault(name, (memory, known))
-        array: Array = self.values.setdefault(name, np.ndarray(known.shape, known.dtype, memory))
-        return array
-
-    def assign(self, name: str, value: Any) -> None:
-        # `model.components_ *= -1` assigns the array that was lent.
-        if value is not self.values.get(name, self):
-            self._memory.pop(name, None)
-            self.values[name] = value
-
-    def changes(self) -> dict[str, Any]:
-        held = list(self.values.items())  # first, since another thread may be lending
-        same = [name for name, (now, known) in list(self._memory.items()) if now == known]
-        return {name: value for name, value in held if name not in same}
-
-    def keep(self, changes: dict[str, Any], resized: bool) -> Shown:
-        """What is still held once ``changes`` are in the compiled model."""
-        kept = Shown()
-        for name, (memory, known) in self._memory.items():
-            if name in changes or not (resized and "k" in FIELDS[name][1]):
-                kept.values[name] = self.values[name]
-                kept._memory[name] = memory, self.values[name].copy() if name in changes else known
-        return kept
-
-
-def apply(state: _core.Estimator, changes: dict[str, Any], parameters: dict[str, Any]) -> bool:
+def apply(state: _core.Estimator, changes: dict[str, Any], parameters: object) -> bool:
     """Puts ``changes`` into ``state``, and returns whether the number of components changed."""
+    before = state.model(parameters).n_components if state.n_features() else 0
+    model = edited(state, changes, parameters)
+    names = [str(name) for name in changes.get("feature_names_in_", ())]
+    if names and len(names) != (d := model.n_features):
+        raise ValueError(f"feature_names_in_ has {len(names)} names, but there are {d} features.")
+    state.assign(model, names)
+    return model.n_components != before
+
+
+def edited(state: _core.Estimator, changes: dict[str, Any], parameters: object) -> _core.Model:
+    """The model of ``state`` as ``changes`` would leave it."""
     fitted = state.n_features() > 0
     if not fitted and (absent := [name for name in NEEDED if name not in changes]):
         raise not_fitted(f"This model is not fitted yet. Call fit, or assign {absent} too.")
     old = state.model(parameters) if fitted else None
     if old is not None and "components_" not in changes:
-        components = old.components.reshape(old.n_components, old.n_features)
+        components = _axes(old)
     else:
         components = as_numbers(changes["components_"], "components_")
     d = old.n_features if old else components.shape[-1] if components.ndim else 0
@@ -88,12 +61,14 @@ def apply(state: _core.Estimator, changes: dict[str, Any], parameters: dict[str,
     for name, size in (("n_components_", k), ("n_features_in_", d)):
         if changes.get(name, size) != size:
             raise ValueError(f"{name} is {changes[name]}, but components_ has shape {(k, d)}.")
-    names = [str(name) for name in changes.get("feature_names_in_", ())]
-    if names and len(names) != d:
-        raise ValueError(f"feature_names_in_ has {len(names)} names, but there are {d} features.")
     given = {FIELDS[n][0]: _checked(n, value, k, d) for n, value in changes.items() if n in FIELDS}
-    state.assign(old.replace(_completed(old, given, components)), names)
-    return k != old.n_components
+    origins = _origins(old, given["components"]) if "components" in given else np.arange(k)
+    model = _resized(old, origins) if k != old.n_components else old
+    fields: dict[str, Any] = {**given, **_following_mean(old, given)}
+    fields |= _following_variances(old, origins, given.get("deviations", model.deviations))
+    if not _keeps_limits(old, given):
+        fields["limits"] = None
+    return model.replace(fields)
 
 
 def _checked(name: str, value: Any, k: int, d: int) -> Array:
@@ -111,25 +86,58 @@ def _checked(name: str, value: Any, k: int, d: int) -> Array:
     return np.sqrt(array) if squared else array
 
 
-def _completed(old: _core.Model, given: dict[str, Array], components: Array) -> dict[str, Any]:
-    """``given``, and the fields that must follow it."""
-    fields: dict[str, Any] = {"n_samples": old.n_samples, "noise_deviation": old.noise_deviation}
-    k = len(components)
-    origins = np.arange(k)
-    if k != old.n_components and old.n_components:
-        # Each row keeps the variance of the old component that it is most like.
-        origins = np.abs(components @ old.components.reshape(-1, old.n_features).T).argmax(1)
-    for field in ("deviations", "explained_variance_ratio", "singular_values"):
-        fields[field] = getattr(old, field)[origins] if old.n_components else np.zeros(k)
-    fields.update(given)
-    if "mean" in given:
-        fields["mean_low"] = np.where(given["mean"] == old.mean, old.mean_low, 0)
-        # What stands in for a gap is kept relative to the mean.
-        moved = given["mean"] - old.mean
-        fields["fill"] = old.fill - moved if old.fills_zero else old.fill
-    deviations = fields["deviations"]
-    nulls = [0, *old.deviations[old.null_components]]
-    fields["null_components"] = np.flatnonzero(np.isin(deviations, nulls)).tolist()
-    ties = old.deviations[list(old.report["tied"])]
-    fields["tied"] = np.flatnonzero(np.isin(deviations, ties)).tolist()
-    return fields
+def _axes(model: _core.Model) -> Array:
+    return model.components.reshape(model.n_components, model.n_features)
+
+
+def _origins(old: _core.Model, components: Array) -> Array:
+    """For each row, the old component that it is, or is most like."""
+    if not old.n_components:
+        return np.arange(len(components))
+    origins: Array = np.abs(components @ _axes(old).T).argmax(1)
+    return origins
+
+
+def _resized(old: _core.Model, origins: Array) -> _core.Model:
+    """``old`` with the variances of ``origins``. If they are a selection, the rest become noise."""
+    if len(set(origins)) == len(origins) < old.n_components:
+        return old.select(origins.tolist())
+    fields = {
+        field: getattr(old, field)[origins] if old.n_components else np.zeros(len(origins))
+        for field, axes, _ in FIELDS.values()
+        if axes == "k"
+    }
+    return old.replace({**fields, "n_components": len(origins), "later_ratios": []})
+
+
+def _following_mean(old: _core.Model, given: dict[str, Array]) -> dict[str, Array]:
+    if "mean" not in given:
+        return {}
+    moved = given["mean"] - old.mean
+    # What stands in for a gap is kept relative to the mean.
+    fill = old.fill - moved if old.missing == "zero" else old.fill
+    return {"mean_low": np.where(moved == 0, old.mean_low, 0), "fill": fill}
+
+
+def _following_variances(old: _core.Model, origins: Array, deviations: Array) -> dict[str, Any]:
+    """A null component stays one through a rescaling, until it is given a variance of its own."""
+    rounding = old.deviations[list(old.null_components)]
+    null = np.isin(deviations, [0, *rounding])
+    if rounding.any() and deviations.any():
+        as_small = deviations / deviations.max() <= 2 * rounding.max() / old.deviations.max()
+        null |= as_small & np.isin(origins, old.null_components)
+    return {
+        "null_components": np.flatnonzero(null).tolist(),
+        "rank": int((~null).sum()),
+        "tied": np.flatnonzero(np.isin(origins, old.tied)).tolist(),
+    }
+
+
+def _keeps_limits(old: _core.Model, given: dict[str, Array]) -> bool:
+    """Whether T-squared and Q stay as they are, as they do when components only change sign."""
+    if old.limits is None or given.keys() & {"deviations", "mean", "scale"}:
+        return False
+    components = given.get("components", _axes(old))
+    if len(components) != old.n_components:
+        return False
+    return bool(np.allclose(np.abs(np.sum(components * _axes(old), 1)), 1))

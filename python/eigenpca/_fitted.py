@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import copy
+import dataclasses
 from collections.abc import Callable
+from contextlib import suppress
+from numbers import Integral
 from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
@@ -11,9 +15,11 @@ from eigenpca import _core, _edits
 from eigenpca._arrays import Array
 from eigenpca._errors import not_fitted
 from eigenpca._protocol import Transformer
-from eigenpca._results import FitReport, Summary
+from eigenpca._results import FitReport, Limits, Summary
+from eigenpca._shown import Shown
 
 Value = TypeVar("Value")
+Self = TypeVar("Self", bound="Fitted")
 
 
 class Attribute(Generic[Value]):
@@ -28,9 +34,9 @@ class Attribute(Generic[Value]):
         if owner is None:
             return cast(Value, self)
         # Taken before the value, so that a value from before a new batch is never kept after it.
-        shown = _shown(owner._state) if owner._state is not None else _edits.Shown()
-        if self.name in shown.values:
-            return cast(Value, shown.values[self.name])
+        shown = _shown(owner._state) if owner._state is not None else Shown()
+        if (held := shown.get(self.name)) is not None or self.name in shown.assigned:
+            return cast(Value, held)
         value = self.read(owner)
         if isinstance(value, np.ndarray) and self.name in _edits.FIELDS:
             return cast(Value, shown.lend(self.name, value))
@@ -40,16 +46,14 @@ class Attribute(Generic[Value]):
         _shown(owner._stream()).assign(self.name, value)
 
 
-def _shown(state: _core.Estimator) -> _edits.Shown:
-    shown: _edits.Shown = vars(state).get("shown") or vars(state).setdefault(
-        "shown", _edits.Shown()
-    )
+def _shown(state: _core.Estimator) -> Shown:
+    shown: Shown = vars(state).get("shown") or vars(state).setdefault("shown", Shown())
     return shown
 
 
 def _has_model(state: _core.Estimator) -> bool:
     """Until there are components, attributes that were assigned are only placeholders."""
-    return state.n_features() > 0 or _shown(state).values.get("components_") is not None
+    return state.n_features() > 0 or _shown(state).get("components_") is not None
 
 
 def _squared(array: Array) -> Array:
@@ -85,7 +89,7 @@ class Fitted(Transformer):
         if state is None or not (shown := vars(state).get("shown")):
             return
         if (new := shown.changes()) and _has_model(state):
-            vars(state)["shown"] = shown.keep(new, _edits.apply(state, new, vars(self)))
+            vars(state)["shown"] = shown.keep(new, _edits.apply(state, new, self))
             if "feature_names_in_" in new:
                 self._numbered = False
 
@@ -108,7 +112,7 @@ class Fitted(Transformer):
         """Attributes are changed one at a time, so reading one does not ask them all to agree."""
         state = self._fitted(take_changes)
         try:
-            return state.model(self.__dict__)
+            return state.model(self)
         except ValueError as error:  # a stream that cannot give a result yet
             raise not_fitted(str(error)) from None
 
@@ -151,7 +155,7 @@ class Fitted(Transformer):
 
     @Attribute
     def scale_(self) -> Array:
-        """(d,): what each feature is divided by; ones unless ``standardize=True``."""
+        """(d,): what each feature is divided by; ones unless ``standardize`` is set."""
         return self._model().scale
 
     @Attribute
@@ -161,14 +165,19 @@ class Fitted(Transformer):
 
     @Attribute
     def noise_variance_(self) -> float:
-        """The mean variance of the components that were left out."""
-        deviation = self._model().noise_deviation
+        """The mean variance of the d - k directions that the components leave out."""
+        model, state = self._model(), self._fitted(take_changes=False)
+        # It follows the components that are dropped, but must not settle edits that are half made.
+        if (dropping := _shown(state).assigned.get("components_")) is not None:
+            with suppress(ValueError, TypeError):
+                model = _edits.edited(state, {"components_": dropping}, self)
+        deviation = model.noise_deviation
         return deviation * deviation
 
     @Attribute
     def n_components_(self) -> int:
         state = self._fitted(take_changes=False)
-        return len(_shown(state).values.get("components_", range(self._model().n_components)))
+        return len(_shown(state).assigned.get("components_", range(self._model().n_components)))
 
     @Attribute
     def n_features_in_(self) -> int:
@@ -192,7 +201,41 @@ class Fitted(Transformer):
 
     @property
     def report_(self) -> FitReport:
-        return FitReport(**self._model(take_changes=True).report)
+        model = self._model(take_changes=True)
+        return FitReport(*(getattr(model, field.name) for field in dataclasses.fields(FitReport)))
+
+    @property
+    def limits_(self) -> Limits:
+        """The control limits ``t2`` and ``q``, once ``calibrate`` has set them."""
+        limits = self._model(take_changes=True).limits
+        if limits is None:
+            raise AttributeError("This model has no limits_. Call calibrate to set them.")
+        return Limits(*limits)
+
+    @property
+    def inliers_(self) -> Array:
+        """(n,): after a fit with ``robust=True``, True for each row that was used."""
+        inliers = self._model().inliers
+        if not len(inliers):
+            raise AttributeError("This model has no inliers_. Fit it with robust=True.")
+        return inliers.astype(bool)
+
+    def truncate(self: Self, k: int) -> Self:
+        """A new model, as if fitted with ``k`` components. It has no ``limits_``."""
+        if not isinstance(k, Integral) or isinstance(k, bool):
+            raise TypeError(f"k={k!r} is not a number of components. Pass an integer.")
+        model = self._model(take_changes=True).truncate(k)
+        smaller = copy.copy(self)
+        smaller._fitted().assign(model, [])
+        vars(smaller)["n_components"] = int(k)
+        return smaller
+
+    def affine(self) -> tuple[Array, Array]:
+        """``W`` of shape (d, k) and ``b`` of shape (k,), with ``transform(X)`` = ``X @ W + b``.
+
+        Both are float64. It holds for rows without gaps, and a model with ``clip`` is refused.
+        """
+        return self._model(take_changes=True).affine(self)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """(k,): the class's name in lower case, numbered: ``pca0``, ``pca1``, ..."""
@@ -210,20 +253,24 @@ class Fitted(Transformer):
 
     def get_covariance(self) -> Array:
         """(d, d): the probabilistic model's covariance, in the input's units."""
-        return self._fitted().covariance(False, self.__dict__)
+        return self._fitted().covariance(False, self)
 
     def get_precision(self) -> Array:
         """(d, d): the inverse of ``get_covariance()``."""
-        return self._fitted().covariance(True, self.__dict__)
+        return self._fitted().covariance(True, self)
 
     def summary(self) -> Summary:
         """A table of each component's variance, ratio and cumulative ratio."""
         report = self.report_
         names = self._fitted().feature_names()
-        constant = [names[j] if names else str(j) for j in report.constant_features]
+        constant, empty = (
+            [names[j] if names else str(j) for j in features]
+            for features in (report.constant_features, report.empty_features)
+        )
         tied = [f"PC{i + 1}" for i in report.tied]
         notes = {
             f"Constant features: {_some(constant)}": constant,
+            f"Left out, since nothing was observed: {_some(empty)}": empty,
             f"Tied, so their directions are arbitrary: {_some(tied)}": tied,
             f"Missing values: {report.n_missing}": report.n_missing,
             f"Approximate: the residual is {report.residual:.1e}": not report.exact,

@@ -28,9 +28,11 @@ class FitReport:
     constant_features : tuple of int
         The columns that do not vary.
     n_missing : int
-        The number of NaN entries.
+        The number of gaps.
     converged : bool
         False if ``missing="iterative"`` stopped before it settled.
+    empty_features : tuple of int
+        The columns with nothing observed, which are left out.
     """
 
     solver: str
@@ -41,6 +43,15 @@ class FitReport:
     constant_features: tuple[int, ...]
     n_missing: int
     converged: bool
+    empty_features: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The values that Hotelling's T-squared and Q of a normal row seldom pass."""
+
+    t2: float
+    q: float
 
 
 @dataclass(frozen=True, eq=False)

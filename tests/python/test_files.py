@@ -90,7 +90,7 @@ def test_other_files(path):
     data = path.read_bytes()
     assert sealed(data[:-8]) == data
     for content, words in [
-        (sealed(data[:8] + struct.pack("<I", 2) + data[12:-8]), "version 2.*Upgrade"),
+        (sealed(data[:8] + struct.pack("<I", 3) + data[12:-8]), "version 3.*Upgrade"),
         (b"x,y\n1,2\n", "not an eigenpca model"),
         (data + b"\0", "longer"),
     ]:

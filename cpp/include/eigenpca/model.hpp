@@ -41,8 +41,15 @@ enum class RowMeasure : std::uint8_t {
   q_residual
 };
 
+/// The scores of a row x are x * weights + offset.
+struct AffineMap {
+  std::vector<double> weights;  ///< d x k, column-major.
+  std::vector<double> offset;   ///< k
+};
+
 /// With d features and k components. It never changes, so any number of threads may share it.
-/// Of the options that its functions take, they use `whiten`, `n_jobs` and `progress`.
+/// Of the options that its functions take, they use `whiten`, `missing`, `missing_values`, `n_jobs`
+/// and `progress`. Data in blocks is read by rows. model_fields.hpp lists the fields.
 struct Model {
   Index n_features = 0;
   Index n_components = 0;
@@ -60,7 +67,7 @@ struct Model {
   std::vector<double> all_ratios;                ///< d, if Options::all_ratios was set.
   std::vector<double> later_ratios;  ///< Those just past the k kept, as far as the fit found them.
   std::vector<Index> null_components;  ///< Those that hold only rounding: k - rank of them.
-  double noise_deviation = 0;
+  double noise_deviation = 0;          ///< In each direction that the components leave out.
 
   std::vector<double> mean;                ///< d
   std::vector<double> mean_low;            ///< d: what rounding took from the mean.
@@ -84,8 +91,24 @@ struct Model {
   /// n x d to n x 1.
   void measure_rows(RowMeasure measure, const DataView& x, OutputView out,
                     const Options& options) const;
-  /// The d x d covariance of the probabilistic model, or its inverse, in the input's units.
+  /// n x d to n x d: how much of `statistic`, which is Q or T-squared, goes away if that feature
+  /// alone is corrected.
+  void contributions(RowMeasure statistic, const DataView& x, OutputView out,
+                     const Options& options) const;
+  /// n x d to n x d: each gap gets its expected value, given the rest of its row, whatever
+  /// `options.missing` is. Gaps in empty features are NaN.
+  void impute(const DataView& x, OutputView filled, const Options& options) const;
+  /// The d x d covariance of the probabilistic model, or its inverse, in the input's units. The
+  /// rows and columns of empty features are zero.
   std::vector<double> covariance(bool inverse, const Options& options) const;
+  /// What transform does to a row without gaps. Refuses a model that clips.
+  AffineMap affine(const Options& options) const;
+
+  /// The model with only these components, in this order. The others' variance joins the noise, and
+  /// there are no limits.
+  Model select(const std::vector<Index>& kept) const;
+  /// The same for the first k: the model that a fit with k components would have given.
+  Model truncate(Index k) const;
 };
 
 }  // namespace eigenpca

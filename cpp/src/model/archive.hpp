@@ -10,10 +10,16 @@
 
 #include "base/errors.hpp"
 #include "base/numbers.hpp"
+#include "eigenpca/options.hpp"
 
+#ifdef __BYTE_ORDER__  // MSVC lacks it, and has only little-endian targets
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "Model files are little-endian.");
+#endif
 
 namespace eigenpca::detail {
+
+/// The version that is written. Every earlier one is read.
+constexpr std::uint32_t format_version = 2;
 
 [[noreturn]] inline void damaged(const char* what) {
   refuse("The model file is damaged: ", what, ". Restore it from a copy, or fit the model again.");
@@ -22,6 +28,7 @@ namespace eigenpca::detail {
 class Writer {
  public:
   static constexpr bool reads = false;
+  static constexpr std::uint32_t version = format_version;
   std::string bytes;
 
   template <class T>
@@ -52,6 +59,7 @@ class Reader {
  public:
   static constexpr bool reads = true;
   std::string_view bytes;
+  std::uint32_t version = format_version;  ///< That of the file.
 
   template <class T>
   void number(T& value) {
@@ -87,5 +95,24 @@ class Reader {
     bytes.remove_prefix(size);
   }
 };
+
+template <class Archive, class O>
+void visit_options(Archive& file, O& o) {
+  const bool first = file.version == 1;
+  file.choice(o.n_components.rule, first ? Components::elbow : Components::parallel);
+  file.number(o.n_components.value);
+  file.choice(o.svd_solver, Solver::jacobi);
+  file.choice(o.missing, Missing::iterative);
+  for (auto* flag : {&o.whiten, &o.center}) file.choice(*flag, true);
+  file.choice(o.standardize.rule, first ? Standardize::deviation : Standardize::given);
+  file.choice(o.all_ratios, true);
+  file.number(o.random_state);
+  for (auto* value : {&o.tol, &o.ridge}) file.number(*value);
+  for (auto* value : {&o.iterated_power, &o.n_oversamples, &o.n_jobs}) file.number(*value);
+  if (first) return;
+  file.list(o.standardize.divisors);
+  for (auto* value : {&o.clip, &o.missing_values, &o.halflife}) file.number(*value);
+  file.choice(o.robust, true);
+}
 
 }  // namespace eigenpca::detail

@@ -1,9 +1,10 @@
 // The layout of the model file; docs/model-format.md describes it. A change here needs a new
 // version number and a way to read the old one.
-#include "model/archive.hpp"
+#include "eigenpca/model_fields.hpp"
+#include "eigenpca/model_file.hpp"
 #include "model/options.hpp"
 #include "model/projection.hpp"
-#include "model/stream.hpp"
+#include "model/stream_format.hpp"
 #include "model/validate.hpp"
 
 namespace eigenpca {
@@ -13,7 +14,6 @@ using namespace detail;
 namespace {
 
 constexpr std::string_view magic = "EIGENPCA";
-constexpr std::uint32_t version = 1;
 constexpr std::size_t header_size = 20;
 constexpr std::size_t checksum_size = 8;
 
@@ -24,62 +24,78 @@ std::uint64_t checksum(std::string_view bytes) {
   return hash;
 }
 
-template <class Archive, class O>
-void visit_options(Archive& file, O& o) {
-  file.choice(o.n_components.rule, Components::elbow);
-  file.number(o.n_components.value);
-  file.choice(o.svd_solver, Solver::jacobi);
-  file.choice(o.missing, Missing::iterative);
-  for (auto* flag : {&o.whiten, &o.center}) file.choice(*flag, true);
-  file.choice(o.standardize.rule, Standardize::deviation);
-  file.choice(o.all_ratios, true);
-  file.number(o.random_state);
-  for (auto* value : {&o.tol, &o.ridge}) file.number(*value);
-  for (auto* value : {&o.iterated_power, &o.n_oversamples, &o.n_jobs}) file.number(*value);
+/// Reads or writes one of a model's fields, as its type asks.
+template <class Archive, class Value>
+void visit_value(Archive& file, Value& value) {
+  using T = std::remove_const_t<Value>;
+  if constexpr (std::is_same_v<T, bool>) {
+    file.choice(value, true);
+  } else if constexpr (std::is_same_v<T, Missing>) {
+    file.choice(value, Missing::iterative);
+  } else if constexpr (std::is_same_v<T, Solver>) {
+    file.choice(value, Solver::jacobi);
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    file.number(value);
+  } else if constexpr (std::is_same_v<T, std::optional<Limits>>) {
+    bool present = value.has_value();
+    file.choice(present, true);
+    if (!present) return;
+    if constexpr (Archive::reads) value.emplace();
+    file.number(value->t2);
+    file.number(value->q);
+  } else {
+    file.list(value);
+  }
 }
 
 template <class Archive, class M>
-void visit_model(Archive& file, M& m) {
-  for (auto* value : {&m.n_features, &m.n_components, &m.report.rank, &m.report.n_missing})
-    file.number(*value);
-  for (auto* value : {&m.n_samples, &m.ridge, &m.noise_deviation, &m.report.residual})
-    file.number(*value);
-  file.choice(m.missing, Missing::iterative);
-  file.choice(m.report.solver, Solver::jacobi);
-  for (auto* flag : {&m.single, &m.report.exact, &m.report.converged}) file.choice(*flag, true);
-  for (auto* values :
-       {&m.components, &m.singular_values, &m.deviations, &m.explained_variance_ratio,
-        &m.all_ratios, &m.mean, &m.mean_low, &m.scale, &m.fill, &m.feature_deviations}) {
-    file.list(*values);
-  }
-  for (auto* indices : {&m.null_components, &m.report.tied, &m.report.constant_features})
-    file.list(*indices);
+void visit_model(Archive& file, M& model) {
+  for_each_field(model, [&](const Field& field, auto& value) {
+    if (field.since <= file.version) visit_value(file, value);
+  });
 }
 
-template <class Archive>
-void visit_stream(Archive& file, Stream& s) {
-  Moments& m = s.summary.sums.moments;
-  Census& census = s.summary.sums.census;
-  visit_options(file, s.options);
-  file.choice(s.kind, Stream::Kind::diagonal);
-  file.choice(s.storage, Storage::integer);
-  for (auto* value : {&s.cols, &s.capacity, &m.rows, &census.missing}) file.number(*value);
-  file.number(m.weight);
-  for (auto* values : {&m.unit, &m.shift, &m.offset, &m.squares, &census.observed})
-    file.list(*values);
-  const Index width = m.cols();
-  Index side = m.scatter.cols();
-  file.count(side, width * sizeof(double) / 2);
-  if (side != 0 && side != width) damaged("the scatter does not match the features");
-  if (Archive::reads) m.scatter.setZero(side, side);
-  for (Index j = 0; j < side; ++j) file.block(&m.scatter(j, j), side - j);
-  Index rank = s.summary.sketch.cols();
-  file.count(rank, width * sizeof(double));
-  if (Archive::reads) s.summary.sketch.resize(width, rank);
-  file.block(s.summary.sketch.data(), width * rank);
+/// How many directions version 1 divided the leftover variance by: the fewer of the rows and the
+/// features, less k. The file has only the rows' weight, which is less than their number if the
+/// weights are fractions; but the variances' shares give the leftover variance, and so the divisor.
+double version_1_divisor(const Model& m, double own_noise) {
+  const double d = real(m.n_features);
+  const double k = real(m.n_components);
+  const double kept = array_of(m.deviations).square().sum();
+  const double n = m.n_samples;
+  const double total =
+      k > 0 ? kept / array_of(m.explained_variance_ratio).sum() - d * m.ridge
+            : (array_of(m.feature_deviations) / array_of(m.scale)).square().sum() * n / (n - 1);
+  const double inferred = (total - (kept - k * m.ridge)) / (own_noise * own_noise);
+  const double least = std::min(d, std::round(n)) - k;
+  // Anything but a whole number comes from rounding, or from attributes that were assigned.
+  const bool whole = std::abs(inferred - std::round(inferred)) < 1e-3;
+  return whole && inferred > least && inferred < d - k + 1 ? std::round(inferred) : least;
 }
 
-std::string_view open_envelope(std::string_view bytes) {
+/// Since version 2, the noise is spread over all d - k directions.
+void migrate_noise(Model& m) {
+  const double ridge = std::sqrt(m.ridge);
+  const bool fitted = m.n_samples >= 2;
+  if (!fitted || m.n_components == m.n_features || m.noise_deviation <= ridge) return;
+  const double own_noise =
+      std::sqrt(m.noise_deviation - ridge) * std::sqrt(m.noise_deviation + ridge);
+  const double share = version_1_divisor(m, own_noise) / real(m.n_features - m.n_components);
+  if (share > 0 && share < 1) m.noise_deviation = std::hypot(own_noise * std::sqrt(share), ridge);
+}
+
+std::shared_ptr<Model> read_model(Reader& file) {
+  auto model = std::make_shared<Model>();
+  visit_model(file, *model);
+  require(is_consistent(*model));
+  if (file.version == 1) migrate_noise(*model);
+  require(is_consistent(*model));
+  model->projection = std::make_shared<Projection>(*model);
+  return model;
+}
+
+/// The body of the file, once its header and checksum are found right.
+Reader open_envelope(std::string_view bytes) {
   if (bytes.substr(0, magic.size()) != magic.substr(0, bytes.size())) {
     refuse(
         "This is not an eigenpca model file: it does not begin with 'EIGENPCA'. Pass a file that "
@@ -91,9 +107,9 @@ std::string_view open_envelope(std::string_view bytes) {
   std::uint64_t size = 0;
   header.number(found);
   header.number(size);
-  if (found > version) {
+  if (found > format_version) {
     refuse("The model file has format version ", found,
-           ", which is newer than this eigenpca reads (", version, "). Upgrade eigenpca.");
+           ", which is newer than this eigenpca reads (", format_version, "). Upgrade eigenpca.");
   }
   const std::size_t present = bytes.size() - header_size - checksum_size;
   if (size != present)
@@ -102,7 +118,7 @@ std::string_view open_envelope(std::string_view bytes) {
   Reader{bytes.substr(header_size + size)}.number(stored);
   if (found == 0 || stored != checksum(bytes.substr(0, header_size + size)))
     damaged("its checksum does not match");
-  return bytes.substr(header_size, size);
+  return {bytes.substr(header_size, size), found};
 }
 
 }  // namespace
@@ -112,7 +128,7 @@ std::string Estimator::encode(const Label& label) const {
   const std::scoped_lock lock(writing_);
   const State state = snapshot();
   Writer file{std::string(magic)};
-  file.number(version);
+  file.number(format_version);
   file.number(std::uint64_t{0});
   visit_options(file, label.options);
   file.list(label.notes);
@@ -124,8 +140,7 @@ std::string Estimator::encode(const Label& label) const {
   file.choice(state.stream != nullptr, true);
   if (state.stream) {
     const Call call(label.options);
-    state.stream->flush();
-    visit_stream(file, *state.stream);
+    write_stream(file, *state.stream);
   }
   const std::uint64_t size = file.bytes.size() - header_size;
   std::memcpy(&file.bytes[header_size - sizeof size], &size, sizeof size);
@@ -134,7 +149,7 @@ std::string Estimator::encode(const Label& label) const {
 }
 
 Estimator Estimator::decode(std::string_view bytes, Label& label) {
-  Reader file{open_envelope(bytes)};
+  Reader file = open_envelope(bytes);
   Label read;
   visit_options(file, read.options);
   check_options(read.options);
@@ -149,18 +164,13 @@ Estimator Estimator::decode(std::string_view bytes, Label& label) {
   bool present = false;
   file.choice(present, true);
   if (present) {
-    auto model = std::make_shared<Model>();
-    visit_model(file, *model);
-    validate(*model);
-    model->projection = std::make_shared<Projection>(*model);
-    state.cols = model->n_features;
-    state.model = std::move(model);
+    state.model = read_model(file);
+    state.cols = state.model->n_features;
   }
   file.choice(present, true);
   if (present) {
     state.stream = std::make_shared<Stream>();
-    visit_stream(file, *state.stream);
-    validate(*state.stream);
+    read_stream(file, *state.stream);
     if (state.model && state.cols != state.stream->cols) damaged("its parts differ in width");
     state.cols = state.stream->cols;
   }
@@ -169,6 +179,37 @@ Estimator Estimator::decode(std::string_view bytes, Label& label) {
   if (count > 0) state.names = std::make_shared<std::vector<std::string>>(std::move(names));
   label = std::move(read);
   return result;
+}
+
+std::string file_bytes(const Estimator& estimator, const Estimator::Label& label) {
+  try {
+    estimator.model(label.options);
+  } catch (const std::invalid_argument&) {
+    // A stream with too few rows for a result is still worth keeping.
+    if (estimator.n_features() == 0) throw;
+  }
+  return estimator.encode(label);
+}
+
+std::string read_file_bytes(const std::function<std::string(std::size_t most)>& read) {
+  std::string bytes;
+  // In pieces, so that a false length allocates no more than there is to read.
+  const auto read_more = [&](std::uint64_t count) {
+    constexpr std::uint64_t piece = 1U << 20U;
+    while (count > 0) {
+      const std::string more = read(static_cast<std::size_t>(std::min(count, piece)));
+      if (more.empty()) return;
+      bytes += more;
+      count -= std::min<std::uint64_t>(count, more.size());
+    }
+  };
+  read_more(header_size);
+  if (bytes.size() < header_size || bytes.compare(0, magic.size(), magic) != 0) return bytes;
+  std::uint64_t size = 0;
+  std::memcpy(&size, &bytes[header_size - sizeof size], sizeof size);
+  read_more(size);
+  read_more(checksum_size);
+  return bytes;
 }
 
 }  // namespace eigenpca

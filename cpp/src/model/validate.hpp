@@ -2,7 +2,7 @@
 // so that the rest of it can trust what was loaded.
 #pragma once
 
-#include "model/stream.hpp"
+#include "eigenpca/model.hpp"
 
 namespace eigenpca::detail {
 
@@ -10,7 +10,7 @@ namespace eigenpca::detail {
 /// components need not be orthonormal.
 bool is_consistent(const Model& model);
 
-void validate(const Model& model);
-void validate(const Stream& stream);
+/// Refuses a model file as damaged unless this holds.
+void require(bool holds);
 
 }  // namespace eigenpca::detail
