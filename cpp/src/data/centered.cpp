@@ -104,6 +104,7 @@ Matrix Centered::multiply(const MatrixRef& v, bool back, Matrix* gram) const {
 
 Matrix Centered::apply(const MatrixRef& v, Matrix* gram) const {
   const bool single = shape_.single;
+  const Arithmetic arithmetic = single ? Arithmetic::float32 : Arithmetic::float64;
   if (!shape_.sparse())
     return single ? multiply<float>(v, true, gram) : multiply<double>(v, true, gram);
   if (gram != nullptr) {
@@ -112,23 +113,20 @@ Matrix Centered::apply(const MatrixRef& v, Matrix* gram) const {
       return multiply<double>(v, true, gram);
     const Matrix middle = times(v);
     *gram = product(mat(middle).t(), mat(middle));
-    return side_ == Side::features ? sparse().transposed_times(middle, single)
-                                   : sparse().times(middle, single);
+    return side_ == Side::features ? sparse().transposed_times(middle, arithmetic)
+                                   : sparse().times(middle, arithmetic);
   }
-  if (side_ == Side::features) return sparse().apply(v, single);
-  Matrix result(size(), v.cols());
-  for_pieces({0, v.cols()}, 16, [&](Range cols) {
-    result.middleCols(cols.begin, cols.size) =
-        sparse().times(times(v.middleCols(cols.begin, cols.size)), single);
-  });
-  return result;
+  return side_ == Side::features ? sparse().apply(v, arithmetic)
+                                 : sparse().apply_transposed(v, arithmetic);
 }
 
 Matrix Centered::times(const MatrixRef& v) const {
   const bool single = shape_.single;
+  const Arithmetic arithmetic = single ? Arithmetic::float32 : Arithmetic::float64;
   if (!shape_.sparse())
     return single ? multiply<float>(v, false, nullptr) : multiply<double>(v, false, nullptr);
-  return side_ == Side::features ? sparse().times(v, single) : sparse().transposed_times(v, single);
+  return side_ == Side::features ? sparse().times(v, arithmetic)
+                                 : sparse().transposed_times(v, arithmetic);
 }
 
 Matrix Centered::cross() const {

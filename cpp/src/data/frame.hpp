@@ -6,12 +6,17 @@
 namespace eigenpca::detail {
 
 /// What is done to each column as it is read; see Affine. `unit` is a power of two and `shift` is
-/// close to the mean, so x * unit - shift neither overflows nor rounds. `fill` may be empty.
+/// close to the mean, so x * unit - shift neither overflows nor rounds. `fill` may be empty, and
+/// so may the limits `low` and `high`, together.
 struct Frame {
   Array unit, shift, gain, bias, fill;
+  Array low = {}, high = {};
   /// Rows are not much longer than they would be centred, so a product loses little if the mean is
   /// taken off after it. That saves copying them into tiles.
   bool near_origin = false;
+
+  /// Whether it neither fills nor clips.
+  bool is_linear() const { return fill.size() == 0 && low.size() == 0; }
 
   /// Reads values as they are.
   static Frame identity(Index cols) {
@@ -19,19 +24,33 @@ struct Frame {
   }
 };
 
+/// A linear Frame as Z = X * diag(gain) + 1 * bias', so that products can use X where it lies.
+struct Folded {
+  Vector gain, bias;
+};
+
+inline Folded fold(const Frame& frame) {
+  return {frame.unit * frame.gain, frame.bias - frame.shift * frame.gain};
+}
+
 /// The test for Frame::near_origin, given each column's mean and deviation in a common unit.
 template <class Means, class Deviations>
 bool is_near_origin(const Means& means, const Deviations& deviations) {
   return means.square().sum() < 4 * deviations.square().sum();
 }
 
-/// A Frame in the precision of the tiles. What rounding takes from the shift goes into the bias.
+/// A Frame in the precision of the tiles. What rounding takes from the shift stays in y, so the
+/// fill and the limits move with it, and the bias takes it off.
 template <class T>
 class TypedFrame {
  public:
   TypedFrame() = default;
   explicit TypedFrame(const Frame& frame)
-      : table_(frame.unit.size(), 5), fills_(frame.fill.size() > 0) {
+      : fills_(frame.fill.size() > 0),
+        clips_(frame.low.size() > 0),
+        table_(frame.unit.size(), clips_   ? 7
+                                  : fills_ ? 5
+                                           : 4) {
     for (Index j = 0; j < table_.rows(); ++j) {
       const auto shift = static_cast<T>(frame.shift[j]);
       const double lost = frame.shift[j] - shift;
@@ -39,18 +58,24 @@ class TypedFrame {
       table_(j, 1) = shift;
       table_(j, 2) = static_cast<T>(frame.gain[j]);
       table_(j, 3) = static_cast<T>(frame.bias[j] - lost * frame.gain[j]);
-      table_(j, 4) = static_cast<T>(fills_ ? frame.fill[j] + lost : 0);
+      if (fills_) table_(j, 4) = static_cast<T>(frame.fill[j] + lost);
+      if (clips_) table_(j, 5) = static_cast<T>(frame.low[j] + lost);
+      if (clips_) table_(j, 6) = static_cast<T>(frame.high[j] + lost);
     }
   }
 
   Affine<T> affine() const {
-    return {&table_(0, 0), &table_(0, 1), &table_(0, 2), &table_(0, 3),
-            fills_ ? &table_(0, 4) : nullptr};
+    const auto column = [this](Index c, bool given = true) {
+      return given ? &table_(0, c) : nullptr;
+    };
+    return {column(0),         column(1),         column(2),        column(3),
+            column(4, fills_), column(5, clips_), column(6, clips_)};
   }
 
  private:
-  Eigen::Array<T, Eigen::Dynamic, 5> table_;
   bool fills_ = false;
+  bool clips_ = false;
+  Eigen::Array<T, Eigen::Dynamic, Eigen::Dynamic> table_;
 };
 
 }  // namespace eigenpca::detail

@@ -1,203 +1,315 @@
 #include "data/sparse_products.hpp"
 
-#include <cmath>
-
 #include "base/cost.hpp"
-#include "base/memory.hpp"
-#include "data/tiles.hpp"
+#include "data/sparse_strip.hpp"
+#include "kernels/algebra.hpp"
 
 namespace eigenpca::detail {
+namespace {
 
-SparseProducts::SparseProducts(const Source& source, const Frame& frame)
-    : source_(source),
-      csr_(source.sparse()->csr()),
-      unit_(frame.unit),
-      gain_(frame.gain),
-      bias_(frame.bias - frame.shift * frame.gain) {
-  Array stored = Array::Zero(source.cols());
-  bool skipped_rows = false;
-  for (Index i = 0; i < source.rows(); ++i) {
-    const double w = source.weight(i);
-    skipped_rows = skipped_rows || w == 0;
-    for (Index e = csr_.starts[i]; e < csr_.starts[i + 1]; ++e) stored[csr_.columns[e]] += w;
-  }
-  std::vector<std::int32_t> full;
-  for (std::int32_t j = 0; j < source.cols(); ++j) {
-    if (stored[j] * source.heaviest() > 0.8 * source.total_weight()) full.push_back(j);
-  }
-  const bool extreme = (unit_ > 0x1p40 || unit_ < 0x1p-40).any();
-  if (!full.empty() || frame.fill.size() > 0 || skipped_rows || extreme) rewrite(frame, full);
-}
+/// A column is full if its squares sum to less than this share of what they would if it held only
+/// zeros. The others lose at most this factor of their squares to cancellation.
+constexpr double full_share = 0.2;
 
-/// Copies the entries, in units, with gaps filled and the `full` columns shifted.
-void SparseProducts::rewrite(const Frame& frame, const std::vector<std::int32_t>& full) {
-  Array shift = Array::Zero(source_.cols());
-  for (const std::int32_t j : full) {
-    shift[j] = frame.shift[j];
-    bias_[j] = frame.bias[j];
-  }
-  const auto store = [&](std::int32_t j, double x) {
-    const double y = x * unit_[j] - shift[j];
-    columns_.push_back(j);
-    values_.push_back(
-        std::isnan(y) && frame.fill.size() > 0 ? frame.fill[j] + (frame.shift[j] - shift[j]) : y);
-  };
-  starts_.reserve(source_.rows() + 1);
-  columns_.reserve(source_.sparse()->entries() / 4 * 5);
-  values_.reserve(columns_.capacity());
-  starts_.push_back(0);
-  for (Index i = 0; i < source_.rows(); ++i) {
-    if (source_.weight(i) > 0) {
-      auto next = full.begin();
-      for (Index e = csr_.starts[i]; e < csr_.starts[i + 1]; ++e) {
-        for (; next != full.end() && *next <= csr_.columns[e]; ++next) {
-          if (*next < csr_.columns[e]) store(*next, 0);
-        }
-        store(csr_.columns[e], value_at(csr_, e));
-      }
-      for (; next != full.end(); ++next) store(*next, 0);
-    }
-    starts_.push_back(static_cast<Index>(values_.size()));
-    if (i % 4096 == 0) checkpoint();
-  }
-  csr_ = {starts_.data(), columns_.data(), values_.data(), false};
-  unit_.setOnes();
-}
+/// Stored values within this factor of 1 have products, and sums of them, that a float can hold.
+constexpr double moderate_unit = 0x1p40;
+
+/// A panel is narrowed until it takes about this much. Each thread that scatters holds three.
+constexpr Index panel_bytes = 8 << 20;
 
 template <class T>
-Matrix SparseProducts::multiply(const MatrixRef& in, bool gather, bool scatter) const {
-  constexpr Index width = panel_width<T>;
-  using Panel = Eigen::Matrix<T, Eigen::Dynamic, width, Eigen::RowMajor>;
-  using Sums = Eigen::Matrix<double, Eigen::Dynamic, width, Eigen::RowMajor>;
-  using Line = Eigen::Matrix<double, 1, width>;
-  const Index n = source_.rows();
-  const Index d = source_.cols();
-  const double entries = real(csr_.starts[n]) + real(n);
-  const int threads = threads_for(read_seconds(2 * entries));
-  // Enough rows that clearing a float panel costs little beside them.
-  const auto step = static_cast<Index>(std::max(2048.0, 32 * real(d) * real(n) / entries));
-  const Vector gain = unit_ * gain_;
-  Matrix out(scatter ? d : n, in.cols());
-  for_pieces({0, in.cols()}, width, [&](Range cols) {
-    const auto given = in.middleCols(cols.begin, cols.size);
-    Panel right;
-    Line base = Line::Zero();
-    if (gather) {
-      right.setZero(d, width);
-      right.leftCols(cols.size) = (gain.asDiagonal() * given).template cast<T>();
-      base.head(cols.size) = bias_.matrix().transpose().lazyProduct(given);
-    }
-    std::vector<Sums> sums(threads);
-    std::vector<Line> totals(threads);
-    parallel_for(threads, threads, [&](Index part) {
-      Panel lines = Panel::Zero(std::min(step, n), width);
-      Panel running = Panel::Zero(scatter ? d : 0, width);
-      sums[part].setZero(running.rows(), width);
-      Line total = Line::Zero();
-      for_tiles(source_.sparse()->part(threads, part), step, [&](Range rows) {
-        const Csr x{csr_.starts + rows.begin, csr_.columns, csr_.values, csr_.single};
-        if (gather) tile_kernels<T>().gather(x, rows.size, right.data(), lines.data());
-        for (Index i = 0; i < rows.size; ++i) {
-          const double root = source_.weighted() ? std::sqrt(source_.weight(rows.begin + i)) : 1;
-          Line line = Line::Zero();
-          if (gather) {
-            line = root * (lines.row(i).template cast<double>() + base);
-          } else {
-            line.head(cols.size) = given.row(rows.begin + i);
-          }
-          if (scatter) {
-            total += root * line;
-            lines.row(i) = (root * line).template cast<T>();
-          } else {
-            out.row(rows.begin + i).segment(cols.begin, cols.size) = line.head(cols.size);
-          }
-        }
-        if (!scatter) return;
-        tile_kernels<T>().scatter(x, rows.size, lines.data(), running.data());
-        tile_kernels<T>().flush({running.data(), d * width, 1, d * width, false},
-                                {sums[part].data(), d * width, 1, d * width, false});
+using Rows = Eigen::Array<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using Row =
+    Eigen::Array<double, 1, Eigen::Dynamic, Eigen::RowMajor, 1, panel_lines * line_width<float>>;
+
+/// A long sum of a panel's rows; see LongSums.
+class RowSum {
+ public:
+  explicit RowSum(Index width) : high_(Row::Zero(width)), low_(high_) {}
+
+  template <class Term>
+  void add(const Term& term) {
+    low_ += term;
+    if (++terms_ % carry_interval != 0) return;
+    for (Index j = 0; j < low_.size(); ++j) carry(high_[j], low_[j]);
+  }
+  Row total() const { return high_ + low_; }
+
+ private:
+  Row high_, low_;
+  Index terms_ = 0;
+};
+
+}  // namespace
+
+SparseProducts::SparseProducts(const Source& source, const Frame& frame)
+    : SparseProducts(source, frame, {}) {
+  std::vector<Index> full = find_full_columns();
+  if (full != full_) split(frame, std::move(full));
+}
+
+SparseProducts::SparseProducts(const Source& source, const Frame& frame, std::vector<Index> full)
+    : source_(source), matrix_(*source.sparse()), roots_(Vector::Ones(source.rows())) {
+  for (Index i = 0; source.weighted() && i < source.rows(); ++i)
+    roots_[i] = std::sqrt(source.weight(i));
+  if (std::isnan(matrix_.background()) && frame.fill.size() == 0) {
+    // A zero stays NaN, and would spoil every row if it went into the bias.
+    full.resize(source.cols());
+    for (Index j = 0; j < source.cols(); ++j) full[j] = j;
+  }
+  split(frame, std::move(full));
+}
+
+void SparseProducts::split(const Frame& frame, std::vector<Index> full) {
+  full_ = std::move(full);
+  if (frame.is_linear() && full_.empty() && source_.used_rows() == source_.rows() &&
+      frame.unit.maxCoeff() <= moderate_unit && frame.unit.minCoeff() >= 1 / moderate_unit) {
+    Folded folded = fold(frame);
+    gain_ = std::move(folded.gain);
+    bias_ = std::move(folded.bias);
+    return;
+  }
+  frame_ = frame;
+  const Affine<double> affine = affine_of(frame);
+  base_.resize(source_.cols());
+  for (Index j = 0; j < base_.size(); ++j) base_[j] = centred(affine, j, matrix_.background());
+  for (const Index j : full_) base_[j] = 0;
+  gain_ = frame.gain;
+  bias_ = base_ * frame.gain + frame.bias;
+}
+
+std::vector<Index> SparseProducts::find_full_columns() const {
+  if (!full_.empty() || (bias_.array() == 0).all()) return full_;
+  const int threads = threads_for_totals(matrix_);
+  // The sum of z^2 - bias^2 = s * gain * (s * gain + 2 * bias), which only entries add to.
+  Matrix changes = Matrix::Zero(source_.cols(), threads);
+  parallel_for(threads, threads, [&](Index part) {
+    double* change = &changes(0, part);
+    for_strips(threads, part, [&](Strip& strip) {
+      strip.decode();
+      strip.visit([&](Index row, Index col, double s) {
+        const double step = s * gain_[col];
+        if (!std::isnan(s))
+          change[col] += roots_[row] * roots_[row] * step * (step + 2 * bias_[col]);
       });
-      totals[part] = total;
     });
-    checkpoint();
-    if (!scatter) return;
-    for (int part = 1; part < threads; ++part) {
-      sums[0] += sums[part];
-      totals[0] += totals[part];
+  });
+  const double weight = source_.total_weight() / source_.heaviest();
+  std::vector<Index> full;
+  for (Index j = 0; j < source_.cols(); ++j) {
+    if (changes.row(j).sum() < (full_share - 1) * weight * bias_[j] * bias_[j]) full.push_back(j);
+  }
+  return full;
+}
+
+void SparseProducts::prepare(Strip& strip) const {
+  if (base_.size() == 0) return;
+  strip.decode();
+  strip.complete(source_, full_);
+  strip.centre(affine_of(frame_), base_.data());
+}
+
+void SparseProducts::for_strips(Index parts, Index part, FunctionRef<void(Strip&)> use) const {
+  Strip strip(matrix_);
+  strip.for_each(matrix_.part(parts, part), {0, matrix_.line_length()},
+                 zeros_to_store(source_, full_), [&] {
+                   prepare(strip);
+                   use(strip);
+                 });
+}
+
+/// The product of some columns of `in` with A = diag(line gain) * L * diag(place gain) + line bias
+/// * place bias', where L is S or S'. Rows and columns thus play the same part.
+template <class T>
+class SparseProducts::Panel {
+ public:
+  Panel(const SparseProducts& z, const MatrixRef& in, Range cols, Steps steps, Sink sink)
+      : z_(z),
+        in_(in),
+        cols_(cols),
+        steps_(steps),
+        sink_(sink),
+        width_((cols.size + line_width<T> - 1) / line_width<T> * line_width<T>),
+        length_(z.matrix_.line_length()),
+        line_gain_(z.matrix_.by_rows() ? z.roots_ : z.gain_),
+        line_bias_(z.matrix_.by_rows() ? z.roots_ : z.bias_),
+        place_gain_(z.matrix_.by_rows() ? z.gain_ : z.roots_),
+        place_bias_(z.matrix_.by_rows() ? z.bias_ : z.roots_) {}
+
+  void run() {
+    const double work =
+        real(z_.matrix_.entries() + z_.matrix_.lines()) * real(width_ / line_width<T>);
+    const int threads = threads_for(read_seconds(2 * work));
+    if (steps_ != Steps::scatter) scale_input();
+    std::vector<Part> parts(threads, Part{RowSum(width_)});
+    parallel_for(threads, threads, [&](Index number) {
+      Part& part = parts[number];
+      if (steps_ != Steps::gather) {
+        part.low.setZero(length_, width_);
+        part.high.setZero(length_, width_);
+        part.terms.resize(length_);
+      }
+      z_.for_strips(threads, number, [&](Strip& strip) { multiply(strip, part); });
+    });
+    if (steps_ != Steps::gather) merge(parts);
+  }
+
+ private:
+  /// One thread's share, on cache lines of its own.
+  struct alignas(64) Part {
+    RowSum total;  // line bias' * (what is scattered)
+    Rows<T> low = {}, scaled = {};
+    Rows<double> high = {}, middle = {};
+    std::vector<std::uint8_t> terms = {};
+  };
+
+  Row input_row(Index i) const {
+    Row row = Row::Zero(width_);
+    row.head(cols_.size) = in_.row(i).segment(cols_.begin, cols_.size);
+    return row;
+  }
+
+  void scale_input() {
+    right_.resize(length_, width_);
+    RowSum base(width_);
+    for (Index j = 0; j < length_; ++j) {
+      const Row row = input_row(j);
+      right_.row(j) = (place_gain_[j] * row).template cast<T>();
+      base.add(place_bias_[j] * row);
     }
-    for (Index j = 0; j < d; ++j) {
-      const Line line = gain[j] * sums[0].row(j) + bias_[j] * totals[0];
-      out.row(j).segment(cols.begin, cols.size) = line.head(cols.size);
+    base_ = base.total();
+  }
+
+  void multiply(Strip& strip, Part& part) const {
+    const Range lines = strip.lines();
+    const Csr x = strip.csr<T>();
+    if (part.middle.rows() < lines.size) {
+      part.middle.resize(lines.size, width_);
+      part.scaled.resize(lines.size, width_);
+    }
+    if (steps_ != Steps::scatter)
+      tile_kernels<T>().gather(x, lines.size, width_, right_.data(), part.middle.data());
+    for (Index i = 0; i < lines.size; ++i) {
+      const Index line = lines.begin + i;
+      auto row = part.middle.row(i);
+      if (steps_ == Steps::scatter) {
+        row = input_row(line);
+      } else {
+        row = line_gain_[line] * row + line_bias_[line] * base_;
+      }
+      if (steps_ == Steps::gather) continue;
+      part.total.add(line_bias_[line] * row);
+      part.scaled.row(i) = (line_gain_[line] * row).template cast<T>();
+    }
+    if (steps_ == Steps::gather)
+      return sink_(lines, cols_, mat(part.middle).block(0, 0, lines.size, cols_.size));
+    tile_kernels<T>().scatter(x, lines.size, width_, part.scaled.data(),
+                              {part.low.data(), part.high.data(), part.terms.data()});
+  }
+
+  void merge(std::vector<Part>& parts) const {
+    Row total = Row::Zero(width_);
+    for (const Part& part : parts) total += part.total.total();
+    Rows<double>& sums = parts[0].high;
+    const int threads =
+        threads_for(read_seconds(real(length_ * width_) * real(static_cast<Index>(parts.size()))));
+    for_parts(length_, threads, [&](Index, Range places) {
+      for_pieces(places, 256, [&](Range some) {
+        for (Index j = some.begin; j < some.end(); ++j) {
+          Row sum = Row::Zero(width_);
+          for (const Part& part : parts)
+            sum += part.high.row(j) + part.low.row(j).template cast<double>();
+          sums.row(j) = place_gain_[j] * sum + place_bias_[j] * total;
+        }
+        sink_(some, cols_, mat(sums).block(some.begin, 0, some.size, cols_.size));
+      });
+    });
+  }
+
+  const SparseProducts& z_;
+  const MatrixRef& in_;
+  Range cols_;
+  Steps steps_;
+  Sink sink_;
+  Index width_, length_;
+  const Vector &line_gain_, &line_bias_, &place_gain_, &place_bias_;
+  Rows<T> right_;  // diag(place gain) * in
+  Row base_;       // place bias' * in
+};
+
+void SparseProducts::multiply(const MatrixRef& in, Steps steps, Arithmetic arithmetic,
+                              Sink sink) const {
+  const Index lines = std::clamp<Index>(panel_bytes / (64 * matrix_.line_length()), 1, panel_lines);
+  const bool single = arithmetic != Arithmetic::float64;
+  for_tiles({0, in.cols()}, lines * (single ? line_width<float> : line_width<double>),
+            [&](Range cols) {
+              single ? Panel<float>(*this, in, cols, steps, sink).run()
+                     : Panel<double>(*this, in, cols, steps, sink).run();
+            });
+}
+
+Matrix SparseProducts::multiply(const MatrixRef& in, Steps steps, Arithmetic arithmetic) const {
+  Matrix out(steps == Steps::gather ? matrix_.lines() : matrix_.line_length(), in.cols());
+  multiply(in, steps, arithmetic, [&](Range rows, Range cols, Mat<double> block) {
+    for (Index j = 0; j < cols.size; ++j) {
+      for (Index i = 0; i < rows.size; ++i) out(rows.begin + i, cols.begin + j) = block(i, j);
     }
   });
   return out;
 }
 
-Matrix SparseProducts::multiply(const MatrixRef& in, bool gather, bool scatter, bool single) const {
-  return with_precision(single,
-                        [&](auto zero) { return multiply<decltype(zero)>(in, gather, scatter); });
+// A few columns at a time, since the intermediate is as long as a line.
+Matrix SparseProducts::scatter_then_gather(const MatrixRef& in, Arithmetic arithmetic) const {
+  constexpr Index least = line_width<float>;
+  const Index lines = std::clamp<Index>(panel_bytes / (64 * matrix_.line_length()), 1, panel_lines);
+  Matrix out(in.rows(), in.cols());
+  for_pieces({0, in.cols()}, lines * least, [&](Range cols) {
+    const Matrix middle =
+        multiply(in.middleCols(cols.begin, cols.size), Steps::scatter, arithmetic);
+    out.middleCols(cols.begin, cols.size) = multiply(middle, Steps::gather, arithmetic);
+  });
+  return out;
 }
 
-Matrix SparseProducts::times(const MatrixRef& v, bool single) const {
-  return multiply(v, true, false, single);
+void SparseProducts::times(const MatrixRef& v, Arithmetic arithmetic, Sink sink) const {
+  multiply(v, matrix_.by_rows() ? Steps::gather : Steps::scatter, arithmetic, sink);
 }
 
-Matrix SparseProducts::transposed_times(const MatrixRef& u, bool single) const {
-  return multiply(u, false, true, single);
+Matrix SparseProducts::times(const MatrixRef& v, Arithmetic arithmetic) const {
+  return multiply(v, matrix_.by_rows() ? Steps::gather : Steps::scatter, arithmetic);
 }
 
-Matrix SparseProducts::apply(const MatrixRef& v, bool single) const {
-  return multiply(v, true, true, single);
+Matrix SparseProducts::transposed_times(const MatrixRef& u, Arithmetic arithmetic) const {
+  return multiply(u, matrix_.by_rows() ? Steps::scatter : Steps::gather, arithmetic);
 }
 
-// Each task owns a strip of the result's columns, so nothing is merged and the strip stays cached.
-Matrix SparseProducts::cross() const {
-  const Index n = source_.rows();
-  const Index d = source_.cols();
-  require_square(d);
-  const double per_row = real(csr_.starts[n]) / real(n) + 1;
-  const int threads = threads_for(read_seconds(real(n) * per_row * per_row));
-  const auto strips =
-      static_cast<Index>(std::clamp(std::max(real(d) * real(d) / 4e5, 3.0 * threads - 2), 1.0,
-                                    std::min(real(d), std::max(per_row, 3.0 * threads))));
-  // Long sums of equal terms drift, so rows are summed in runs.
-  const auto run = static_cast<Index>(std::max(512.0, 2 * real(d) * real(d) / (per_row * per_row)));
-  Matrix result = Matrix::Zero(d, d);
-  Array sums = Array::Zero(d);
-  parallel_for(strips, threads, [&](Index strip) {
-    const Range cols = part_of(d, strips, strip);
-    Matrix running = Matrix::Zero(d - cols.begin, cols.size);
-    Array running_sums = Array::Zero(cols.size);
-    std::vector<double> row(d);
-    for_pieces({0, n}, run, [&](Range rows) {
-      for (Index i = rows.begin; i < rows.end(); ++i) {
-        if (i % 4096 == 0) checkpoint(real(strip) / real(strips));
-        const Index first = first_entry(csr_, i, cols.begin);
-        const Index count = csr_.starts[i + 1] - first;
-        const std::int32_t* columns = csr_.columns + first;
-        if (count == 0 || columns[0] >= cols.end()) continue;
-        for (Index e = 0; e < count; ++e) row[e] = value_at(csr_, first + e) * unit_[columns[e]];
-        const double w = source_.weight(i);
-        for (Index a = 0; a < count && columns[a] < cols.end(); ++a) {
-          const double factor = w * row[a];
-          double* target = &running(0, columns[a] - cols.begin);
-          running_sums[columns[a] - cols.begin] += factor;
-          for (Index b = a; b < count; ++b) target[columns[b] - cols.begin] += factor * row[b];
-        }
-      }
-      result.block(cols.begin, cols.begin, running.rows(), cols.size) += running;
-      sums.segment(cols.begin, cols.size) += running_sums;
-      running.setZero();
-      running_sums.setZero();
+Matrix SparseProducts::apply(const MatrixRef& v, Arithmetic arithmetic) const {
+  return matrix_.by_rows() ? multiply(v, Steps::both, arithmetic)
+                           : scatter_then_gather(v, arithmetic);
+}
+
+Matrix SparseProducts::apply_transposed(const MatrixRef& u, Arithmetic arithmetic) const {
+  return matrix_.by_rows() ? scatter_then_gather(u, arithmetic)
+                           : multiply(u, Steps::both, arithmetic);
+}
+
+Vector SparseProducts::row_squares(const Array& column_weights) const {
+  const int threads = threads_for(read_seconds(3 * real(matrix_.entries())));
+  // Threads that share the columns each meet every row.
+  Matrix changes = Matrix::Zero(source_.rows(), matrix_.by_rows() ? 1 : threads);
+  parallel_for(threads, threads, [&](Index part) {
+    double* change = &changes(0, matrix_.by_rows() ? 0 : part);
+    for_strips(threads, part, [&](Strip& strip) {
+      strip.decode();
+      strip.visit([&](Index row, Index col, double s) {
+        const double step = s * gain_[col];
+        change[row] += column_weights[col] * step * (step + 2 * bias_[col]);
+      });
     });
   });
-  const Array linear = sums * gain_ + 0.5 * source_.total_weight() / source_.heaviest() * bias_;
-  for (Index j = 0; j < d; ++j) {
-    auto column = result.col(j).tail(d - j).array();
-    column = column * gain_.tail(d - j) * gain_[j] +
-             (linear.tail(d - j) * bias_[j] + bias_.tail(d - j) * linear[j]);
-  }
-  return result;
+  const Array squares =
+      changes.rowwise().sum().array() + (column_weights * bias_.array().square()).sum();
+  return (squares < 0).select(0, squares) * roots_.array().square();
 }
 
 }  // namespace eigenpca::detail

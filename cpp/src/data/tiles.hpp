@@ -71,7 +71,7 @@ class TileReader {
                tile, totals);
       return suits;
     };
-    if (!weighted() && affine_.fill == nullptr && totals.gaps == nullptr &&
+    if (!weighted() && affine_.is_linear() && totals.gaps == nullptr &&
         (in_one_sweep(source_.in_place<T>(), k.load_and_summarize) ||
          in_one_sweep(source_.in_place<float>(), k.load_floats_and_summarize))) {
       return;

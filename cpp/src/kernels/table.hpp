@@ -30,7 +30,9 @@ struct Mat {
   EIGENPCA_INLINE Mat middle_cols(Index j, Index count) const { return block(0, j, rows, count); }
 };
 
-/// For each column: y = x * unit - shift; a NaN y becomes `fill`, if given; z = y * gain + bias.
+/// For each column: y = x * unit - shift; a NaN y becomes `fill`, if given; a finite y is clamped
+/// to [low, high], if given; z = y * gain + bias. If there is a fill, a column whose unit is zero
+/// is ignored: its y is zero, whatever it holds.
 template <class T>
 struct Affine {
   const T* unit;
@@ -38,9 +40,18 @@ struct Affine {
   const T* gain;
   const T* bias;
   const T* fill;
+  const T* low = nullptr;
+  const T* high = nullptr;
 
+  EIGENPCA_INLINE bool is_linear() const { return fill == nullptr && low == nullptr; }
   EIGENPCA_INLINE Affine from(Index j) const {
-    return {unit + j, shift + j, gain + j, bias + j, fill != nullptr ? fill + j : nullptr};
+    return {unit + j,
+            shift + j,
+            gain + j,
+            bias + j,
+            fill != nullptr ? fill + j : nullptr,
+            low != nullptr ? low + j : nullptr,
+            high != nullptr ? high + j : nullptr};
   }
 };
 
@@ -62,6 +73,24 @@ struct Csr {
   bool single;
 };
 
+/// Long sums, each held as high + low. Terms are added to `low`, which is carried into `high` after
+/// every `carry_interval` of them, so the error does not grow with their number.
+template <class T>
+struct LongSums {
+  T* low;
+  double* high;
+  std::uint8_t* terms;  ///< For each row or column of sums, how many terms since its last carry.
+};
+
+/// A plain sum of this many equal terms is off by at most 8 epsilons, and mostly by under 3.
+constexpr int carry_interval = 32;
+
+/// The entries of a compressed row from one of them on.
+struct Tail {
+  std::int32_t first;
+  std::int32_t end;
+};
+
 /// Memory that will be read soon. It may be empty.
 struct Bytes {
   const char* data = nullptr;
@@ -78,14 +107,16 @@ constexpr Index narrow_width = 8;
 constexpr Index thin_width = 64;
 constexpr Index thin_cross_width = 320;
 
-/// Sparse products work on row-major panels whose rows fill one cache line.
+/// Sparse products work on packed row-major panels, whose rows fill 1 to `panel_lines` cache lines.
 template <class T>
-constexpr Index panel_width = 64 / sizeof(T);
+constexpr Index line_width = 64 / sizeof(T);
+constexpr int panel_lines = 4;
 
 template <class T>
 struct TileKernels {
-  /// tile = affine(block). `block.columns` is not used.
-  void (*load)(const DenseView& block, Affine<T> affine, Mat<T> tile);
+  /// tile = affine(block). Values that are masked, or equal to `gap`, count as NaN. `block.columns`
+  /// is not used.
+  void (*load)(const DenseView& block, double gap, Affine<T> affine, Mat<T> tile);
   /// Multiplies row i by factors[i]. A zero factor gives zeros, whatever the row held.
   void (*scale_rows)(Mat<T> tile, const T* factors);
   /// Adds to `totals` a tile whose rows were scaled by `roots`, the weights' square roots (or
@@ -103,10 +134,10 @@ struct TileKernels {
   void (*multiply)(Mat<T> c, Mat<T> a, Mat<T> b, Update update, Bytes ahead);
   /// The lower triangle of the column-major c gains a' * a. The upper one is scratch space.
   void (*cross)(Mat<T> c, Mat<T> a, Bytes ahead);
-  /// out = (`count` rows of x) * in, for panels.
-  void (*gather)(Csr x, Index count, const T* in, T* out);
-  /// out += (`count` rows of x)' * in, for panels.
-  void (*scatter)(Csr x, Index count, const T* in, T* out);
+  /// out = (`count` rows of x) * in, for panels that are `width` wide.
+  void (*gather)(Csr x, Index count, Index width, const T* in, double* out);
+  /// out += (`count` rows of x)' * in, for such panels.
+  void (*scatter)(Csr x, Index count, Index width, const T* in, LongSums<T> out);
 };
 
 /// Points to pick neighbours from. Every array has room for `padding` more entries, and there x is
@@ -135,6 +166,10 @@ constexpr double twin_gap = 1e-10;
 struct Kernels {
   TileKernels<float> f32;
   TileKernels<double> f64;
+  /// Adds to a column of x' * x each of `count` tails times its own first value. The tails all
+  /// start in column `col` of the `cols`, and `out` starts on the diagonal. x holds doubles.
+  void (*add_tails)(Csr x, const Tail* tails, Index count, Index col, Index cols,
+                    LongSums<double> out);
   /// Replaces symmetric `a` (its lower triangle is read) by its eigenvectors; values ascend.
   bool (*eigh)(Mat<double> a, double* values);
   /// Reduces symmetric `a` to two bands. Below them, column j is left with the tail of a vector v,

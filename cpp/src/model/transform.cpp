@@ -136,11 +136,13 @@ struct Mapping {
 void transform_sparse(const Model& model, const Source& source, const double* factor,
                       const OutputView& out) {
   check_values(source, {0, source.rows()}, model.missing != Missing::error);
-  const SparseProducts products(source, model.projection->frame(model));
+  const Frame frame = model.projection->frame(model);
+  const SparseProducts products(source, frame);
   const auto components =
       Matrix::Map(model.components.data(), model.n_features, model.n_components);
   for_pieces({0, model.n_components}, 16, [&](Range cols) {
-    const Matrix scores = products.times(components.middleCols(cols.begin, cols.size), false);
+    const Matrix scores =
+        products.times(components.middleCols(cols.begin, cols.size), Arithmetic::float64);
     for_pieces({0, source.rows()}, 256, [&](Range rows) {
       store(mat(scores).middle_rows(rows.begin, rows.size), factor + cols.begin, nullptr, out,
             rows.begin, cols.begin);

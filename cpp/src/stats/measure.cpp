@@ -28,7 +28,7 @@ class Centering {
                 {frame_.shift.data(), 1, source.cols(),
                  source.prefers_row_major() ? source.cols() : 1, source.prefers_row_major()});
     frame_.shift = frame_.shift.isFinite().select(frame_.shift, 0);
-    const ColumnSums sums = sum_columns(sample, frame_, !source.integral(), false);
+    const ColumnSums sums = sum_columns(sample, frame_, source.may_have_gaps(), false);
     for (Index j = 0; j < source.cols(); ++j) recentre(j, sums, offset(sample, sums, j));
   }
 
@@ -106,7 +106,7 @@ Moments sum_up(const Source& source, Centering& centering, bool with_scatter, bo
   const Index d = source.cols();
   const bool fused = with_scatter && source.sparse() == nullptr;
   const bool bytes = (source.type() == Type::uint8 || source.type() == Type::int8) &&
-                     !source.weighted() && d > narrow_width;
+                     !source.weighted() && !source.may_have_gaps() && d > narrow_width;
   Moments m;
   const ColumnSums sums = centering.settle(frame.fill.size() > 0, [&] {
     if (!fused) return sum_columns(source, frame, false, single);
@@ -165,7 +165,7 @@ Measured measure(Source& source, Missing missing, bool with_scatter, bool single
   if (source.used_rows() < source.rows()) check_values(source, {0, source.rows()}, allow_nan);
   Centering centering(source, single);
   Census census;
-  if (allow_nan && source.integral()) {
+  if (allow_nan && !source.may_have_gaps()) {
     census.observed.setConstant(source.cols(), real(source.used_rows()));
   } else if (allow_nan) {
     census = survey(source, missing, centering);
