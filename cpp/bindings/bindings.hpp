@@ -8,6 +8,7 @@ namespace eigenpca::python {
 void bind_config(pybind11::module_& module);
 void bind_model(pybind11::module_& module);
 void bind_estimator(pybind11::module_& module);
+void bind_analysis(pybind11::module_& module);
 void bind_geometry(pybind11::module_& module);
 
 }  // namespace eigenpca::python

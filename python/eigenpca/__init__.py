@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from eigenpca import _core
+from eigenpca._analysis import Varimax
 from eigenpca._config import cmake_dir, show_config
 from eigenpca._errors import NotFittedError
 from eigenpca._estimators import PCA, IncrementalPCA, load, pca
@@ -26,6 +27,7 @@ __all__ = [
     "NotFittedError",
     "PCAResult",
     "Summary",
+    "Varimax",
     "cmake_dir",
     "load",
     "pca",

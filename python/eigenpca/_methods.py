@@ -9,15 +9,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from eigenpca import _core
+from eigenpca._analysis import Analysis
 from eigenpca._arrays import Array
-from eigenpca._fitted import Fitted
 from eigenpca._inputs import count_rows, is_dask, is_plain, read, read_weights
 from eigenpca._progress import with_bar
 
 Self = TypeVar("Self", bound="Methods")
 
 
-class Methods(Fitted):
+class Methods(Analysis):
     """``X`` may be any numeric array, a table, a sparse matrix, or Dask data."""
 
     # Defaults for the parameters that a class, or an older pickle, does not have.

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <utility>
 
+#include "eigenpca/analysis.hpp"
 #include "eigenpca/eigen_views.hpp"
 #include "eigenpca/estimator.hpp"
 
@@ -43,6 +44,8 @@ auto with_data(const Eigen::SparseMatrixBase<Derived>& x, const Use& use) {
   packed.makeCompressed();
   return view(packed);
 }
+
+class Varimax;
 
 /// Every function but set_options is thread-safe, and one that throws leaves the model as it was.
 class PCA {
@@ -124,6 +127,23 @@ class PCA {
     return measure(RowMeasure::hotelling_t2, x);
   }
 
+  /// Sets limits() from the rows and weights of the fit, in time order.
+  template <class X>
+  PCA& calibrate(const X& x, double alpha = Calibration().alpha, Index folds = Calibration().folds,
+                 const Eigen::VectorXd& weights = {}) {
+    with_data(x, [&](const DataView& data) {
+      eigenpca::calibrate(estimator_, data, weight_view(weights), options(), {alpha, folds});
+    });
+    return *this;
+  }
+  Varimax varimax() const;
+  /// d x k, one feature a row.
+  Eigen::MatrixXd feature_table(FeatureTable kind = FeatureTable::loadings) const {
+    const auto m = model();
+    return ColumnMajor::Map(eigenpca::feature_table(*m, kind, options()).data(), m->n_features,
+                            m->n_components);
+  }
+
   Eigen::MatrixXd get_covariance() const { return square(false); }
   Eigen::MatrixXd get_precision() const { return square(true); }
 
@@ -169,12 +189,15 @@ class PCA {
     return Eigen::VectorXd::Map(values.data(), static_cast<Index>(values.size()));
   }
 
+  static WeightView weight_view(const Eigen::VectorXd& weights) {
+    return {weights.size() > 0 ? weights.data() : nullptr, weights.size()};
+  }
+
   template <class Method, class X>
   PCA& learn(Method method, const X& x, const Eigen::VectorXd& weights, const Names& names) {
     with_data(x, [&](DataView data) {
       if (!names.empty()) data.names = &names;
-      (estimator_.*method)(data, {weights.size() > 0 ? weights.data() : nullptr, weights.size()},
-                           options());
+      (estimator_.*method)(data, weight_view(weights), options());
     });
     return *this;
   }
@@ -196,6 +219,37 @@ class PCA {
   Estimator::Label label_;
   Estimator estimator_;
 };
+
+/// Rotated components, largest variance first. A later fit does not change it.
+class Varimax {
+ public:
+  Eigen::MatrixXd loadings;  ///< k x d: rotation' * PCA::loadings()
+  Eigen::VectorXd variance;  ///< k
+  Eigen::MatrixXd rotation;  ///< k x k
+
+  explicit Varimax(const PCA& fitted) : whitening_(fitted) {
+    Options options = fitted.options();
+    options.whiten = true;
+    whitening_.set_options(options);
+    const auto model = whitening_.model();
+    const Rotation found = varimax(*model, options);
+    const Index k = model->n_components;
+    loadings = ColumnMajor::Map(found.loadings.data(), model->n_features, k).transpose();
+    variance = Eigen::VectorXd::Map(found.variance.data(), k);
+    rotation = ColumnMajor::Map(found.matrix.data(), k, k).transpose();
+  }
+
+  /// n x k scores, which have unit variance on the rows that were fitted.
+  template <class X>
+  PCA::ResultOf<X> transform(const X& x) const {
+    return whitening_.transform(x) * rotation.cast<typename PCA::ResultOf<X>::Scalar>();
+  }
+
+ private:
+  PCA whitening_;
+};
+
+inline Varimax PCA::varimax() const { return Varimax(*this); }
 
 struct PCAResult {
   Eigen::MatrixXd projected;        ///< n x k

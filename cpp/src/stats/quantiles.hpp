@@ -12,4 +12,8 @@ double chi2_quantile(double degrees, double share);
 /// The same for the standard normal distribution.
 double normal_quantile(double share);
 
+/// The same for Hotelling's T-squared of a new normal row, in `dims` dimensions, under the mean and
+/// covariance of `rows` > `dims` others. It is a multiple of an F quantile.
+double hotelling_quantile(double dims, double rows, double share);
+
 }  // namespace eigenpca::detail

@@ -9,6 +9,18 @@ _Progress = Callable[[str, float], None] | None
 _Names = Sequence[str] | None
 
 def config() -> dict[str, Any]: ...
+def calibrate(
+    state: Estimator,
+    values: Values,
+    names: _Names,
+    weights: Array | None,
+    parameters: _Parameters,
+    alpha: float,
+    folds: int,
+    progress: _Progress,
+) -> None: ...
+def varimax(model: Model, parameters: _Parameters) -> tuple[Array, Array, Array]: ...
+def feature_table(model: Model, kind: str, parameters: _Parameters) -> Array: ...
 
 class Model:
     """Its attributes are read-only. model_fields.hpp lists them all."""

@@ -1,0 +1,185 @@
+// ROBPCA: Hubert, Rousseeuw and Vanden Branden, Technometrics 47 (2005), with the reweighting of
+// Engelen, Hubert and Vanden Branden, Austrian Journal of Statistics 34 (2005).
+//
+// The search works on rows that are drawn by weight. Each subset of them is fitted through weights
+// on the caller's data, so `standardize` takes its scales from rows that are believed clean.
+#include "model/robpca.hpp"
+
+#include "model/outlyingness.hpp"
+#include "model/projection.hpp"
+#include "model/selection.hpp"
+#include "model/variants.hpp"
+#include "stats/mcd.hpp"
+#include "stats/quantiles.hpp"
+#include "stats/select.hpp"
+
+namespace eigenpca::detail {
+namespace {
+
+/// The share that is trusted to be clean: three quarters, less what a draw may be off by.
+constexpr double trusted = 0.7;
+/// The share of normal rows that pass each of the two cut-offs. At the paper's 97.5%, small samples
+/// lose over a tenth of their clean rows.
+constexpr double coverage = 0.99;
+/// The paper's rule for the number of components. MCD also sees at most this many.
+constexpr double explained = 0.8;
+constexpr Index most_components = 10;
+constexpr double least_draws = 2500;  // puts a share of outliers within 1% of the truth
+constexpr double draws_per_component = 20;
+constexpr int mcd_rounds = 2;  // the second sees the components that outliers hid from the first
+constexpr int most_rounds = 6;
+constexpr double settled_share = 0.01;  // of the draws may still change sides
+
+using Flags = Values<bool>;
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+Index trusted_of(Index count) { return static_cast<Index>(std::ceil(trusted * real(count))); }
+
+/// The values up to 1, or more if it takes more to reach the trusted share.
+Flags accept(const Array& excess) {
+  const double last =
+      Selector().at_rank(excess.data(), excess.size(), trusted_of(excess.size()) - 1).value;
+  return excess <= std::max(last, 1.0);
+}
+
+/// The limit of squared distances, whose cube roots are nearly normal (Wilson and Hilferty), from
+/// the univariate MCD of those roots.
+double cutoff(const Array& squares) {
+  const Array roots = squares.min(std::numeric_limits<double>::max()).pow(1.0 / 3);
+  const McdFit mcd = fit_mcd(Matrix(roots.matrix()), trusted_of(roots.size()));
+  constexpr double rounding = 1e-9;  // keeps equal distances on one side
+  const double root = mcd.location[0] + normal_quantile(coverage) * std::sqrt(mcd.covariance(0, 0));
+  return std::max(std::pow(root * (1 + rounding), 3), std::numeric_limits<double>::min());
+}
+
+/// The distances of every row from a fit of some of them.
+struct Distances {
+  Array t2;
+  Array q;
+};
+
+/// Rows that were fitted lie closer than others, and in wide data by far more than the distances
+/// spread. As with a regression's residuals, the leverage puts both kinds on one footing.
+Distances studentize(const Array& t2, const Array& q, const Flags& fitted, double rows) {
+  const Array leverage = 1 / rows + t2 / (rows - 1);
+  const Array room = fitted.select((1 - leverage).max(epsilon), 1);
+  const auto or_far = [](const Array& values) -> Array {
+    return values.isNaN().select(infinity, values);
+  };
+  return {or_far(t2 / room), or_far(q / fitted.select(room, 1 + leverage))};
+}
+
+class Search {
+ public:
+  Search(const DataView& x, Index rows, Rows draws, const Options& options)
+      : x_(x), rows_(rows), draws_(std::move(draws)), options_(options) {}
+
+  /// Fits the draws that are flagged, and sets the cut-offs.
+  void fit_to(const Flags& chosen, Components wanted) {
+    counts_ = Array::Zero(rows_);
+    for (Index i = 0; i < chosen.size(); ++i) counts_[draws_[i]] += chosen[i] ? 1 : 0;
+    fit_components(wanted);
+    all_ = {measure_all(model_, RowMeasure::hotelling_t2, x_, rows_, options_),
+            measure_all(model_, RowMeasure::q_residual, x_, rows_, options_)};
+    drawn_ = studentize(all_.t2(draws_), all_.q(draws_), chosen, model_.n_samples);
+    // Data that lies in the span leaves only rounding, which says nothing about a row.
+    const double top = model_.n_components > 0 ? model_.deviations[0] : 0;
+    limits_.q = std::max(cutoff(drawn_.q), std::pow(top * (model_.single ? 1e-5 : 1e-7), 2));
+    const double k = real(model_.n_components);
+    limits_.t2 = k == 0 ? infinity
+                        : hotelling_quantile(k, model_.n_samples, coverage) * coverage /
+                              chi2_cdf(k + 2, chi2_quantile(k, coverage));
+  }
+
+  /// The draws that MCD accepts on their scores, of those that lie near the span and have a `doubt`
+  /// of at most 1. A tight clump can lower MCD's determinant, so what is known to be far stays out.
+  Flags within_mcd(const Array& doubt) const {
+    Flags pool = accept(doubt.max(drawn_.q / limits_.q));
+    const Index k = std::min(model_.n_components, most_components);
+    if (k == 0) return pool;
+    const Matrix scores = scores_of(model_, x_, draws_, options_).leftCols(k);
+    pool = pool && scores.array().isFinite().rowwise().all();
+    const Rows places = rows_within(1 - pool.cast<double>(), 0);
+    const McdFit mcd = fit_mcd(scores(places, Eigen::placeholders::all), trusted_of(pool.size()));
+    pool.setConstant(false);
+    for (const Index i : mcd.inliers) pool[places[i]] = true;
+    return pool;
+  }
+
+  Flags within_limits() const { return accept(excess(drawn_)); }
+
+  /// Every row of the data, judged as the draws were.
+  Flags inliers() const {
+    const Array rows = excess(studentize(all_.t2, all_.q, counts_ > 0, model_.n_samples));
+    const Array drawn = rows(draws_);
+    return rows <= accept(drawn).select(drawn, 1).max(1).maxCoeff();
+  }
+
+ private:
+  Array excess(const Distances& distances) const {
+    const Array off = distances.q / limits_.q;
+    return model_.n_components == 0 ? off : Array(off.max(distances.t2 / limits_.t2));
+  }
+
+  void fit_components(Components wanted) {
+    const bool counted = wanted.rule == Components::count;
+    // With more components than this, the rows that are fitted would all look alike.
+    const Index most = std::min(x_.cols(), static_cast<Index>(counts_.sum()) / 2);
+    options_.n_components =
+        std::min(most, counted ? static_cast<Index>(wanted.value) : most_components);
+    const auto full = fit_any(x_, weights_of(counts_), options_).model;
+    // A direction in which these rows do not vary belongs to the residual.
+    const Index rank =
+        full->null_components.empty() ? full->n_components : full->null_components[0];
+    Index k = 0;
+    for (double share = 0; k < rank && (counted || share < explained); ++k)
+      share += full->explained_variance_ratio[k];
+    model_ = full->truncate(k);
+  }
+
+  const DataView& x_;
+  Index rows_;
+  Rows draws_;
+  Options options_;
+  Array counts_;  // how often each row was fitted
+  Model model_;
+  Distances all_;
+  Distances drawn_;
+  Limits limits_;
+};
+
+}  // namespace
+
+std::vector<std::uint8_t> find_inliers(const DataView& x, WeightView weights,
+                                       const Options& options) {
+  Options own = plain_options(options, 0);
+  own.ridge = 0;
+  own.svd_solver = Solver::automatic;
+  Options first = own;
+  first.halflife = options.halflife;
+  if (first.missing == Missing::iterative) first.missing = Missing::mean;
+  const auto ordinary = fit(x, weights, first).model;
+  const Array used = effective_weights(*ordinary, x, weights, options);
+  check_size(options, ordinary->n_samples, (used > 0).count(), x.cols());
+
+  const Components wanted = options.n_components;
+  const double enough = std::max(least_draws, draws_per_component * wanted.value);
+  const auto count = static_cast<Index>(std::min(std::round(effective_rows(used)), enough));
+  const Rows draws = draw_rows(used, count);
+  const Array outlying = outlyingness(*ordinary, x, draws, own).square();
+  const Array doubt = outlying / cutoff(outlying);
+
+  Search search(x, used.size(), draws, own);
+  Flags chosen =
+      outlying <= Selector().at_rank(outlying.data(), count, trusted_of(count) - 1).value;
+  for (int round = 0; round < most_rounds; ++round) {
+    search.fit_to(chosen, wanted);
+    const Flags next = round < mcd_rounds ? search.within_mcd(doubt) : search.within_limits();
+    if (round >= mcd_rounds && real((next != chosen).count()) <= settled_share * real(count)) break;
+    chosen = next;
+  }
+  const Flags inliers = search.inliers() && used > 0;
+  return {inliers.begin(), inliers.end()};
+}
+
+}  // namespace eigenpca::detail
