@@ -7,6 +7,7 @@ except ImportError as error:
 
 from eigenpca.plot._components import loadings, scree
 from eigenpca.plot._geometry import axes, direction_field
+from eigenpca.plot._monitor import monitor
 from eigenpca.plot._scores import biplot, scores
 
-__all__ = ["axes", "biplot", "direction_field", "loadings", "scores", "scree"]
+__all__ = ["axes", "biplot", "direction_field", "loadings", "monitor", "scores", "scree"]

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any, Literal
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from eigenpca._arrays import Array
 from eigenpca._fitted import Fitted
 from eigenpca._results import PCAResult
 from eigenpca.plot._canvas import canvas, require_model
@@ -15,15 +18,16 @@ from eigenpca.plot._labels import LITERAL, component_label, feature_names
 def scree(model: Fitted | PCAResult, *, ax: Axes | None = None) -> Axes:
     """Each component's share of the variance, the cumulative curve, and the cut.
 
-    A fitted model knows only the components that it kept. The result of :func:`eigenpca.pca` also
-    shows those beyond the cut.
+    Components past the cut are grey. The result of :func:`eigenpca.pca` knows them all, and a model
+    those that its solver found.
     """
     if isinstance(model, PCAResult):
-        kept = len(model.eigenvalues)
-        shares = model.explained_ratio[: max(3 * kept, 20)]
+        shares, kept = model.explained_ratio, len(model.eigenvalues)
     else:
         require_model(model)
-        shares, kept = model.explained_variance_ratio_, model.n_components_
+        later = model._model(take_changes=True).later_ratios
+        shares, kept = np.r_[model.explained_variance_ratio_, later], model.n_components_
+    shares = shares[: max(3 * kept, 20)]
     ax = canvas(ax)
     numbers = np.arange(1, len(shares) + 1)
     few = len(shares) <= 60
@@ -51,21 +55,78 @@ def scree(model: Fitted | PCAResult, *, ax: Axes | None = None) -> Axes:
 
 
 def loadings(
-    model: Fitted, *, n_features: int = 25, n_components: int = 8, ax: Axes | None = None
+    model: Fitted,
+    *,
+    kind: Literal["auto", "heatmap", "lines"] = "auto",
+    positions: Any = None,
+    n_features: int = 25,
+    n_components: int = 8,
+    ax: Axes | None = None,
 ) -> Axes:
-    """A heat map of ``loadings_``, for the first components and the features that load most."""
+    """``loadings_`` of the first components, as a heat map or as lines.
+
+    The heat map has the ``n_features`` that load most. Lines have all the features, at their
+    ``positions``, such as wavelengths; by default these are the features' names, if those are
+    numbers in order. ``"auto"`` draws lines if there are positions, or if there are more than
+    ``n_features`` and neighbours load alike.
+    """
     require_model(model)
+    if kind not in ("auto", "heatmap", "lines"):
+        raise ValueError(f"kind={kind!r} is not known. Use 'auto', 'heatmap' or 'lines'.")
     values = model.loadings_[:n_components]
+    d = values.shape[1]
+    if positions is not None and np.shape(positions) != (d,):
+        raise ValueError(
+            f"positions has shape {np.shape(positions)}, but there are {d} features. "
+            "Give one number for each."
+        )
     if not len(values):
         raise ValueError(
             "The model has no components to show. Fit it with n_components of 1 or more."
         )
+    if positions is None:
+        positions = _names_as_positions(model)
+    ordered = positions is not None or (d > n_features and _is_smooth(values))
+    if kind == "lines" or (kind == "auto" and ordered):
+        return _lines(canvas(ax), model, values, positions)
+    return _heat_map(canvas(ax), model, values, n_features)
+
+
+def _names_as_positions(model: Fitted) -> Array | None:
+    try:
+        numbers = np.array(model._fitted().feature_names(), dtype=float)
+    except ValueError:
+        return None
+    steps = np.diff(numbers)
+    # Counting from 0 or 1 is what tables do to columns that have no names.
+    if len(numbers) < 3 or (numbers[0] in (0, 1) and (steps == 1).all()):
+        return None
+    return numbers if (steps > 0).all() or (steps < 0).all() else None
+
+
+def _is_smooth(values: Array) -> bool:
+    """Whether neighbouring features correlate by over 0.9 (the Durbin-Watson statistic)."""
+    centred = values - values.mean(1, keepdims=True)
+    return bool(np.square(np.diff(centred)).sum() < 0.2 * np.square(centred).sum())
+
+
+def _lines(ax: Axes, model: Fitted, values: Array, positions: Any) -> Axes:
+    x = np.arange(values.shape[1]) if positions is None else np.asarray(positions)
+    for i, row in enumerate(values):
+        ax.plot(x, row, linewidth=1.2, label=component_label(model, i), zorder=2 + 1 / (i + 2))
+    ax.axhline(0, color="0.7", linewidth=0.6, zorder=1)
+    ax.set(xlabel="feature", ylabel="loading")
+    ax.margins(x=0)
+    ax.legend(fontsize="small", loc="best")
+    return ax
+
+
+def _heat_map(ax: Axes, model: Fitted, values: Array, n_features: int) -> Axes:
     names = feature_names(model)
     # Each component names its strongest features in turn, so the first does not take every row.
     by_strength = np.argsort(-np.abs(values), axis=1, kind="stable")[:, :n_features]
     shown = list(dict.fromkeys(by_strength.T.ravel()))[:n_features]
     shown.sort()
-    ax = canvas(ax)
     limit = np.abs(values).max() or 1
     image = ax.imshow(values[:, shown].T, cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
     ax.set_xticks(

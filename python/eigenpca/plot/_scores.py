@@ -10,10 +10,16 @@ from matplotlib.axes import Axes
 from eigenpca._arrays import Array
 from eigenpca._methods import Methods
 from eigenpca.plot._canvas import canvas, require_model
+from eigenpca.plot._groups import draw_ellipse, draw_groups, find_groups
 from eigenpca.plot._labels import LITERAL, component_label, feature_names, shortened
+from eigenpca.plot._placement import Labels
 
 MOST_POINTS = 30_000
-MOST_GROUPS = 10
+MOST_LABELS = 50
+#: The density's cells along each side. A row is lonely if its cell holds at most ``LONELY`` rows.
+CELLS = 90
+LONELY = 2
+ELLIPSE_LEVEL = 0.95
 
 
 def scores(
@@ -22,43 +28,23 @@ def scores(
     color: Any = None,
     *,
     components: tuple[int, int] = (0, 1),
+    labels: Any = None,
+    ellipses: bool | float = False,
     ax: Axes | None = None,
 ) -> Axes:
     """The rows of ``X`` on two components, counted from 0.
 
     ``color`` has one value for each row: labels get a legend, and measurements a colour bar.
-    Beyond 30,000 rows the plot shows their density or, with ``color``, a random sample.
+    ``labels`` has a text for each row, or None to skip it; True takes the table's index or the
+    rows' numbers. The 50 that lie farthest out are drawn. ``ellipses`` draws the ellipse that holds
+    95% of each group, or the share that it gives.
+
+    Beyond 30,000 rows the plot shows their density or, with ``color``, a random sample. Rows that
+    lie apart from the others are always drawn.
     """
-    require_model(model)
-    if len(components) != 2 or not all(0 <= i < model.n_components_ for i in components):
-        raise ValueError(
-            f"components={components} must name two of the model's {model.n_components_} "
-            "components, counted from 0."
-        )
-    points = np.asarray(model._map("transform", X))[:, list(components)]
-    values = None if color is None else np.asarray(color)
-    if values is not None and values.shape != (len(points),):
-        raise ValueError(
-            f"color has shape {values.shape}, but X has {len(points)} rows. Give one value a row."
-        )
-    rows = np.flatnonzero(np.isfinite(points).all(1))
-    ax = canvas(ax)
-    if values is None and len(rows) > MOST_POINTS:
-        cells = ax.hexbin(
-            points[rows, 0], points[rows, 1], gridsize=90, bins="log", cmap="YlGnBu", linewidths=0.2
-        )
-        ax.figure.colorbar(cells, ax=ax, label="rows")
-    else:
-        if len(rows) > MOST_POINTS:
-            ax.set_title(f"{MOST_POINTS:,} of {len(rows):,} rows, at random", size="small")
-        # Shuffled, so that no group is always drawn on top.
-        rows = np.random.default_rng(0).permutation(rows)[:MOST_POINTS]
-        _scatter(
-            ax, points[rows], None if values is None else values[rows], getattr(color, "name", None)
-        )
-    ax.set(
-        xlabel=component_label(model, components[0]), ylabel=component_label(model, components[1])
-    )
+    ax, anchors, words = _draw_rows(model, X, color, components, labels, ellipses, ax)
+    if words:
+        Labels(ax, anchors, words)
     return ax
 
 
@@ -69,91 +55,129 @@ def biplot(
     *,
     components: tuple[int, int] = (0, 1),
     n_features: int = 10,
+    labels: Any = None,
+    ellipses: bool | float = False,
     ax: Axes | None = None,
 ) -> Axes:
-    """:func:`scores`, with an arrow for each of the features that load most on those components."""
-    ax = scores(model, X, color, components=components, ax=ax)
+    """:func:`scores`, with an arrow for each of the features that load most on those components.
+
+    Both axes have the same scale, so the angles between the arrows are true.
+    """
+    ax, anchors, words = _draw_rows(model, X, color, components, labels, ellipses, ax)
     arrows = model.loadings_[list(components)].T
     shown = np.argsort(-np.hypot(*arrows.T), kind="stable")[:n_features]
-    reach = 0.8 * np.abs(ax.dataLim.get_points()).max(0)
+    reach = 0.85 * np.abs(ax.dataLim.get_points()).max(0)
     tips = arrows[shown] / ((np.abs(arrows[shown]) / np.maximum(reach, 1e-300)).max(initial=0) or 1)
-    ax.update_datalim(np.r_[tips * 1.45, [[0, 0]]])
+    ax.update_datalim(np.r_[tips * 1.3, [[0, 0]]])
+    ax.set_aspect("equal", adjustable="datalim")
     ax.autoscale_view()
+    pen = {"arrowstyle": "-|>", "color": "0.15", "shrinkA": 0, "shrinkB": 0, "linewidth": 0.8}
+    for tip in tips:
+        ax.annotate("", tip, (0, 0), arrowprops=pen)
     names = feature_names(model)
-    for j, tip, height in zip(
-        shown, tips, _spread(tips, 0.042 * np.ptp(ax.get_ylim())), strict=True
-    ):
-        ax.annotate(
-            "",
-            tip,
-            (0, 0),
-            arrowprops={"arrowstyle": "->", "color": "0.15", "shrinkA": 0, "shrinkB": 0},
-        )
-        ax.annotate(
-            names[j],
-            tip,
-            (tip[0] + np.copysign(0.06 * reach[0], tip[0]), height),
-            ha="left" if tip[0] >= 0 else "right",
-            va="center",
-            size="small",
-            arrowprops={
-                "arrowstyle": "-",
-                "color": "0.5",
-                "linewidth": 0.5,
-                "relpos": (float(tip[0] < 0), 0.5),
-            },
-            bbox={"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1},
-            **LITERAL,
-        )
+    placed = Labels(ax, np.r_[tips, anchors], [names[j] for j in shown] + words, len(tips))
+    for text in placed.texts[len(tips) :]:
+        text.set(color="0.35", size="x-small")
     return ax
 
 
-def _spread(tips: Array, line: float) -> Array:
-    """Heights for the labels: near their tips, and a line apart on each side of the plot."""
-    heights = tips[:, 1].copy()
-    for side in (tips[:, 0] >= 0, tips[:, 0] < 0):
-        order = np.flatnonzero(side)[np.argsort(heights[side])]
-        steps = line * np.arange(len(order))
-        lowest = np.minimum.accumulate((heights[order] - steps)[::-1])[::-1]
-        heights[order] = steps + (np.maximum.accumulate(heights[order] - steps) + lowest) / 2
-    return heights
+def _draw_rows(
+    model: Methods,
+    X: Any,
+    color: Any,
+    components: tuple[int, int],
+    labels: Any,
+    ellipses: bool | float,
+    ax: Axes | None,
+) -> tuple[Axes, Array, list[str]]:
+    """Also returns the labels that are still to be drawn, and their places."""
+    require_model(model)
+    if len(components) != 2 or not all(0 <= i < model.n_components_ for i in components):
+        raise ValueError(
+            f"components={components} must name two of the model's {model.n_components_} "
+            "components, counted from 0."
+        )
+    level = ELLIPSE_LEVEL if ellipses is True else float(ellipses)
+    if not 0 <= level < 1:
+        raise ValueError(f"ellipses={ellipses} must be True, False or a share in (0, 1).")
+    points = np.asarray(model._map("transform", X))[:, list(components)].astype(np.float64)
+    if labels is True:
+        labels = X.index if hasattr(X, "iloc") else np.arange(len(points))
+    labels = None if labels is None or labels is False else np.fromiter(labels, object)
+    for name, values in (("color", color), ("labels", labels)):
+        if values is not None and np.shape(values) != (len(points),):
+            raise ValueError(
+                f"{name} has shape {np.shape(values)}, but X has {len(points)} rows. "
+                "Give one value a row."
+            )
+    rows = np.flatnonzero(np.isfinite(points).all(1))
+    ax = canvas(ax)
+    _draw_points(ax, points, rows, color, level)
+    ax.set(
+        xlabel=component_label(model, components[0]), ylabel=component_label(model, components[1])
+    )
+    named = rows[:0] if labels is None else _rows_to_name(points, rows, labels)
+    return ax, points[named], [shortened(labels[i]) for i in named]
 
 
-def _scatter(ax: Axes, points: Array, values: Array | None, title: object) -> None:
+def _draw_points(ax: Axes, points: Array, rows: Array, color: Any, level: float) -> None:
+    groups = None if color is None else find_groups(color)
     style: dict[str, Any] = {
-        "s": np.clip(12_000 / max(len(points), 1), 1.5, 22),
+        "s": np.clip(12_000 / max(len(rows), 1), 1.5, 22),
         "alpha": 0.8,
         "linewidths": 0,
-        "rasterized": len(points) > 5000,
+        "rasterized": len(rows) > 5000,
     }
-    x, y = points.T
-    heading = shortened(title or "")
-    if values is None:
-        ax.scatter(x, y, **style)
-    elif values.dtype.kind == "f" or (
-        values.dtype.kind in "iu" and len(np.unique(values)) > MOST_GROUPS
-    ):
-        ax.figure.colorbar(ax.scatter(x, y, c=values, **style), ax=ax).set_label(heading, **LITERAL)
+    heading = shortened(getattr(color, "name", None) or "")
+    if color is None and len(rows) > MOST_POINTS:
+        _draw_density(ax, points[rows])
+    elif color is None:
+        ax.scatter(*points[rows].T, **style)
     else:
-        labels, groups, sizes = np.unique(
-            values.astype(str) if values.dtype == object else values,
-            return_inverse=True,
-            return_counts=True,
-        )
-        named = np.sort(np.argsort(-sizes, kind="stable")[:MOST_GROUPS])
-        palette = np.full(len(labels), "0.85")
-        palette[named] = [f"C{i}" for i in range(len(named))]
-        ax.scatter(x, y, c=list(palette[groups]), **style)
-        entries = [(shortened(labels[i]), palette[i]) for i in named] + [("others", "0.85")] * (
-            len(named) < len(labels)
-        )
-        # The words are set afterwards, since a legend drops labels that begin with an underscore.
-        legend = ax.legend(
-            [ax.plot([], [], "o", color=shade)[0] for _, shade in entries],
-            ["-"] * len(entries),
-            title=heading,
-            fontsize="small",
-        )
-        for text, (words, _) in zip(legend.get_texts(), entries, strict=True):
-            text.set(text=words, **LITERAL)
-        legend.get_title().set(**LITERAL)
+        drawn, style["s"] = _sample(ax, points, rows, style["s"])
+        if groups:
+            draw_groups(ax, points, drawn, groups, heading, style)
+        else:
+            dots = ax.scatter(*points[drawn].T, c=np.asarray(color)[drawn], **style)
+            ax.figure.colorbar(dots, ax=ax).set_label(heading, **LITERAL)
+    if level and groups:
+        for i in range(groups.n_named):
+            draw_ellipse(ax, points[rows[groups.of_rows[rows] == i]], groups.colors[i], level)
+    elif level:
+        draw_ellipse(ax, points[rows], "0.3", level)
+    ax.autoscale_view()
+
+
+def _are_lonely(points: Array) -> Array:
+    steps = (points - points.min(0)) / np.maximum(np.ptp(points, axis=0), 1e-300) * (CELLS - 1)
+    cells = steps.astype(np.intp) @ (CELLS, 1)
+    lonely: Array = np.bincount(cells)[cells] <= LONELY
+    return lonely
+
+
+def _draw_density(ax: Axes, points: Array) -> None:
+    x, y = points.T
+    cells = ax.hexbin(x, y, gridsize=CELLS, bins="log", cmap="YlGnBu", linewidths=0.2)
+    ax.figure.colorbar(cells, ax=ax, label="rows")
+    # The palest cells would not be seen.
+    ax.scatter(*points[_are_lonely(points)].T, s=5, color="0.25", linewidths=0)
+
+
+def _sample(ax: Axes, points: Array, rows: Array, size: float) -> tuple[Array, Array | float]:
+    """The rows to draw, shuffled so that no group is always on top, and their markers' size."""
+    rows = np.random.default_rng(0).permutation(rows)
+    if len(rows) <= MOST_POINTS:
+        return rows, size
+    ax.set_title(f"{MOST_POINTS:,} of {len(rows):,} rows: outliers, and a sample", size="small")
+    lonely = _are_lonely(points[rows])
+    kept = np.argsort(lonely, kind="stable")[-MOST_POINTS:]
+    return rows[kept], np.where(lonely[kept], 4 * size, size)
+
+
+def _rows_to_name(points: Array, rows: Array, labels: Array) -> Array:
+    """Those with a label, farthest first."""
+    if not len(rows):
+        return rows
+    offsets = (points - np.median(points[rows], 0)) / np.maximum(points[rows].std(0), 1e-300)
+    rows = rows[np.array([label is not None and str(label) != "" for label in labels[rows]])]
+    return rows[np.argsort(-np.hypot(*offsets[rows].T), kind="stable")[:MOST_LABELS]]
