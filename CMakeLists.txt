@@ -1,9 +1,11 @@
 cmake_minimum_required(VERSION 3.25...4.0)
-project(eigenpca VERSION 0.1.0 LANGUAGES CXX)
+project(eigenpca VERSION 0.2.0 LANGUAGES CXX)
 
 option(EIGENPCA_PYTHON "Build the Python extension" OFF)
 option(EIGENPCA_AVX512 "Compile the AVX-512 kernels on x86-64" ON)
 option(EIGENPCA_TESTS "Build the C++ tests and benchmarks" OFF)
+set(EIGENPCA_ONLY_ISA "" CACHE STRING "For quick test builds: only these kernels, baseline or avx2")
+mark_as_advanced(EIGENPCA_ONLY_ISA)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release)
@@ -14,8 +16,6 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
-# Link-time optimisation would move code between instruction sets.
-set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 
 if(EIGENPCA_PYTHON)
   include(third_party/pybind11.cmake)
@@ -25,14 +25,16 @@ include(third_party/openmp.cmake)
 include(third_party/blas.cmake)
 include(GNUInstallDirs)
 
+include(cmake/flags.cmake)
 include(cmake/library.cmake)
 include(cmake/install.cmake)
 
 if(EIGENPCA_PYTHON)
   file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${binding_sources})
-  target_link_libraries(_core PRIVATE eigenpca)
-  target_compile_options(_core PRIVATE -O2)
+  target_link_libraries(_core PRIVATE eigenpca eigenpca_warnings)
+  target_precompile_headers(_core PRIVATE <pybind11/pybind11.h> <pybind11/numpy.h>)
+  target_compile_options(_core PRIVATE $<${gcc_like_release}:-O2>)
   install(TARGETS _core DESTINATION . COMPONENT python)
 endif()
 

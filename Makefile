@@ -4,6 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BUILD ?= build
 SUITES ?= dense  # and any other arguments of bench/run.py
+TESTS ?=  # for pytest under Wine, in place of the whole suite
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
@@ -11,15 +12,18 @@ export BUILD
 PY := $(VENV)/bin/python
 CPP_FILES = $(shell find cpp tests bench examples -name '*.[ch]pp')
 
-.PHONY: demo test lint format bench sanitize portability fuzz package install clean
+.PHONY: demo test lint format bench stress sanitize portability windows macos musl workflow fuzz package install clean
 
 demo: install $(VENV)/has-demo
 	$(PY) examples/quickstart.py
 
 test: install $(VENV)/has-test
 	$(VENV)/bin/cmake --build $(BUILD)/python
-	$(VENV)/bin/ctest --test-dir $(BUILD)/python --output-on-failure
-	$(PY) -m pytest
+	$(VENV)/bin/ctest --test-dir $(BUILD)/python --output-on-failure --parallel $(CMAKE_BUILD_PARALLEL_LEVEL)
+	$(PY) -m pytest --numprocesses auto --dist loadgroup
+
+stress: install $(VENV)/has-test
+	$(PY) tests/stress/run.py
 
 lint: install $(VENV)/has-test $(VENV)/has-lint
 	$(VENV)/bin/ruff check
@@ -38,12 +42,29 @@ bench: install $(VENV)/has-bench
 	$(VENV)/bin/cmake --build $(BUILD)/python --target eigenpca_native eigenpca_limits
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(PY) bench/run.py --programs $(BUILD)/python/bench $(SUITES)
 
-# docs/architecture.md says what each of these needs from the system.
-sanitize fuzz: $(VENV)/has-build
-	bash .ci/variant $@
+# docs/platforms.md says what each of these needs from the system.
+sanitize: $(VENV)/has-build
+	bash .ci/variant sanitize
+	bash .ci/variant races
 
-portability: install
-	for variant in emulated aarch64 clang openblas mkl; do bash .ci/variant $$variant || exit; done
+fuzz: $(VENV)/has-build
+	bash .ci/variant fuzz
+
+portability: install windows macos musl workflow
+	for variant in parent emulated aarch64 clang openblas mkl; do bash .ci/variant $$variant || exit; done
+
+windows: $(VENV)/has-build
+	bash .ci/windows $(TESTS)
+
+macos: $(VENV)/has-portability
+	bash .ci/variant macos-arm64
+	bash .ci/variant macos-x86_64
+
+musl: $(VENV)/has-portability
+	bash .ci/variant musl
+
+workflow:
+	actionlint
 
 package: $(VENV)/has-package
 	bash .ci/package

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -14,9 +15,12 @@ SOURCES = Path(__file__).resolve().parents[1] / "cpp"
 
 
 def main(build: Path) -> int:
-    # The kernels are listed once for each instruction set; one of them is enough.
+    # The kernels are listed once for each instruction set; AVX2 has the most code.
     entries = json.loads((build / "compile_commands.json").read_text())
-    commands = {e["file"]: e for e in reversed(entries) if SOURCES in Path(e["file"]).parents}
+    entries.sort(key=lambda entry: "ISA=avx2" in entry["command"])
+    commands = {e["file"]: e for e in entries if SOURCES in Path(e["file"]).parents}
+    for entry in commands.values():  # Clang cannot read GCC's precompiled headers
+        entry["command"] = re.sub(r" -include \S*cmake_pch\S*", "", entry["command"])
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
         Path(folder, "compile_commands.json").write_text(json.dumps(list(commands.values())))
         # Clang cannot read GCC's omp.h and does not know all of its warning flags.

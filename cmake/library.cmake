@@ -1,13 +1,6 @@
 # The static library eigenpca::eigenpca.
 
-# What every file that sees the library's insides is compiled with.
-add_library(eigenpca_private INTERFACE)
-target_include_directories(eigenpca_private INTERFACE cpp/include cpp/src)
-target_include_directories(eigenpca_private SYSTEM INTERFACE "${EIGENPCA_EIGEN_DIR}")
-# One alignment on every instruction set also keeps Eigen's sums in the same order on each call.
-target_compile_definitions(eigenpca_private INTERFACE EIGEN_DONT_PARALLELIZE EIGEN_MAX_ALIGN_BYTES=64)
-target_compile_options(eigenpca_private INTERFACE -fno-math-errno -fno-trapping-math -Wall -Wextra -Wno-unknown-pragmas
-                       $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized -Wno-psabi>)
+set(gcc_like_release "$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${MSVC}>>>")
 
 file(GLOB sources CONFIGURE_DEPENDS cpp/src/*/*.cpp)
 add_library(eigenpca STATIC ${sources})
@@ -18,6 +11,11 @@ target_include_directories(eigenpca PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DI
 target_link_libraries(eigenpca PRIVATE $<BUILD_INTERFACE:eigenpca_private> Threads::Threads)
 # The library's Eigen has a namespace of its own, so the linker never mixes it with the caller's.
 target_compile_definitions(eigenpca PRIVATE Eigen=Eigen_eigenpca)
+target_compile_options(eigenpca PRIVATE ${flags_baseline})
+# Parsing these is over half of what most files take to compile.
+set(common_headers <algorithm> <atomic> <chrono> <functional> <memory> <mutex> <optional> <sstream>
+                   <string> <vector> <Eigen/Core>)
+target_precompile_headers(eigenpca PRIVATE ${common_headers})
 set_source_files_properties(cpp/src/kernels/config.cpp PROPERTIES COMPILE_DEFINITIONS
   "EIGENPCA_VERSION=\"${PROJECT_VERSION}\";EIGENPCA_EIGEN_VERSION=\"${EIGENPCA_EIGEN_VERSION}\"")
 
@@ -37,16 +35,15 @@ if(EIGENPCA_BLAS)
   target_link_libraries(eigenpca PRIVATE "${EIGENPCA_BLAS_LIBRARY}")
 endif()
 
-# The kernels, once for each instruction set. cpp/src/base/cpu.cpp tests for the same features.
-set(flags_avx2 -mavx2 -mfma -mf16c)
-set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512vl -mavx512bw)
+# The kernels, once for each instruction set.
 set(instruction_sets baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+if(EIGENPCA_ONLY_ISA)
+  set(instruction_sets ${EIGENPCA_ONLY_ISA})
+  target_compile_definitions(eigenpca PRIVATE EIGENPCA_ONLY_ISA=${EIGENPCA_ONLY_ISA})
+elseif(is_x86_64)
   list(APPEND instruction_sets avx2)
-  target_compile_definitions(eigenpca PRIVATE EIGENPCA_HAS_AVX2)
   if(EIGENPCA_AVX512)
     list(APPEND instruction_sets avx512)
-    target_compile_definitions(eigenpca PRIVATE EIGENPCA_HAS_AVX512)
   endif()
 endif()
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpp/src/kernels/isa/*.cpp)
@@ -60,5 +57,8 @@ foreach(isa IN LISTS instruction_sets)
   target_compile_options(eigenpca_${isa} PRIVATE ${flags_${isa}})
   target_compile_definitions(eigenpca_${isa} PRIVATE EIGENPCA_ISA=${isa} Eigen=Eigen_eigenpca_${isa}
                              EIGEN_UNROLLING_LIMIT=600 $<$<BOOL:${EIGENPCA_BLAS}>:EIGEN_USE_BLAS>)
+  target_precompile_headers(eigenpca_${isa} PRIVATE <Eigen/Core>)
   target_sources(eigenpca PRIVATE $<TARGET_OBJECTS:eigenpca_${isa}>)
+  string(TOUPPER ${isa} name)
+  target_compile_definitions(eigenpca PRIVATE EIGENPCA_HAS_${name})
 endforeach()

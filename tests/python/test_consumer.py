@@ -2,8 +2,10 @@
 the C++ of the manual and of examples/."""
 
 import importlib.util
+import json
 import os
 import re
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -16,6 +18,10 @@ import eigenpca
 from eigenpca import PCA
 from oracle import PAGES, ROOT, code_blocks, decaying
 
+EIGENCY = importlib.util.find_spec("eigency")
+EIGEN = Path(EIGENCY.origin).parent / "eigen" if EIGENCY else ""
+# The tests share one build, so pytest-xdist gives them to one worker.
+pytestmark = pytest.mark.xdist_group("consumer")
 PROGRAMS = {
     **{
         f"{page.stem}_{i}": code
@@ -37,7 +43,6 @@ def build(tmp_path_factory):
     folder = tmp_path_factory.mktemp("consumer")
     for name, code in PROGRAMS.items():
         (folder / f"{name}.cpp").write_text(code)
-    eigency = importlib.util.find_spec("eigency")
     run(
         "cmake",
         "-S",
@@ -45,7 +50,7 @@ def build(tmp_path_factory):
         "-B",
         folder,
         f"-Deigenpca_DIR={eigenpca.cmake_dir()}",
-        f"-DFALLBACK_EIGEN={Path(eigency.origin).parent / 'eigen' if eigency else ''}",
+        f"-DFALLBACK_EIGEN={EIGEN}",
         "-DMORE_PROGRAMS=" + ";".join(str(folder / f"{name}.cpp") for name in PROGRAMS),
     )
     run("cmake", "--build", folder, "--parallel", os.cpu_count())
@@ -71,6 +76,32 @@ def test_cpp_and_python_agree_and_trade_files(build, tmp_path):
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_documented_program(build, tmp_path, name):
     assert run(build / name, cwd=tmp_path).strip()
+
+
+def test_the_callers_flags_change_no_result(build):
+    assert run(build / "flags").count("right") == 4
+
+
+def test_a_parents_flags_do_not_reach_the_library(tmp_path):
+    run(
+        "cmake",
+        *("-S", ROOT / "tests" / "consumer", "-B", tmp_path),
+        f"-DEIGENPCA_SOURCE={ROOT}",
+        f"-DEIGENPCA_EIGEN_DIR={EIGEN}",
+        f"-DFALLBACK_EIGEN={EIGEN}",
+        "-DCMAKE_CXX_FLAGS=-march=native -ffast-math -DEIGEN_DEFAULT_TO_ROW_MAJOR",
+        "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+    )
+    seen = {}
+    for entry in json.loads((tmp_path / "compile_commands.json").read_text()):
+        compiler, *flags = shlex.split(entry["command"])
+        if entry["file"].endswith("cmake_pch.hxx.cxx"):  # one for each target
+            flags = [flag for flag in flags if re.match("-[DOfm]", flag)]
+            macros = run(compiler, *flags, "-dM", "-E", "-x", "c++", os.devnull)
+            assert not re.search("__FAST_MATH__|__FINITE_MATH_ONLY__ 1|ROW_MAJOR", macros)
+            seen[Path(entry["file"]).parent.stem] = re.findall("__AVX(|512F)__", macros)
+    assert seen["eigenpca"] == seen["eigenpca_baseline"] == []
+    assert seen.get("eigenpca_avx2", [""]) == [""]
 
 
 def test_no_code_is_shared_between_instruction_sets():

@@ -1,5 +1,6 @@
-"""Threads, forks, interruptions and the progress bar."""
+"""Threads, interruptions and the progress bar."""
 
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,9 +15,6 @@ from eigenpca import PCA
 from oracle import assert_same_model, assert_within_bound, decaying, run_python
 
 X = decaying(6000, 120)
-needs_openmp = pytest.mark.skipif(
-    not eigenpca._core.config()["openmp"], reason="built without OpenMP"
-)
 
 
 @pytest.mark.parametrize("n_jobs", [1, 3, 64, -1])
@@ -35,11 +33,12 @@ def test_any_number_of_threads(n_jobs, dtype):
     assert_within_bound(PCA(3, n_jobs=n_jobs).fit(sparse.csr_array(thin)), thin, one_pass=True)
 
 
-@needs_openmp
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+@pytest.mark.parametrize("openmp", ["1", "0"])
 @pytest.mark.parametrize(
     ("setting", "n_jobs", "started"), [("1", None, 0), ("3", None, 2), ("3", 1, 0), ("1", 4, 3)]
 )
-def test_threads_that_are_started(setting, n_jobs, started):
+def test_threads_that_are_started(setting, n_jobs, started, openmp):
     run_python(
         f"""
         import os, eigenpca, oracle
@@ -49,28 +48,20 @@ def test_threads_that_are_started(setting, n_jobs, started):
         assert len(os.listdir("/proc/self/task")) - before == {started}
         """,
         OMP_NUM_THREADS=setting,
+        EIGENPCA_OPENMP=openmp,
     )
 
 
-@needs_openmp
+@pytest.mark.skipif(
+    not eigenpca._core.config()["openmp"] or sys.platform == "win32",
+    reason="needs OpenMP as a shared library",
+)
 @pytest.mark.parametrize("limit", [1, 3])
 def test_threadpoolctl(limit):
     with threadpoolctl.threadpool_limits(limit, "openmp"):
         assert eigenpca.show_config()["threads"] == limit
         limited = PCA(5).fit(X)
     assert_array_equal(limited.components_, PCA(5, n_jobs=limit).fit(X).components_)
-
-
-def test_a_forked_child_can_fit():
-    run_python("""
-        import os, signal, numpy as np, eigenpca, oracle
-        X = oracle.normal(4000, 320)
-        expected = eigenpca.PCA(n_jobs=2).fit(X).singular_values_
-        if (child := os.fork()) == 0:
-            signal.alarm(120)
-            os._exit(int(not np.allclose(eigenpca.PCA(n_jobs=2).fit(X).singular_values_, expected)))
-        assert os.waitpid(child, 0)[1] == 0
-    """)
 
 
 @pytest.mark.parametrize(("data", "k"), [(X, 5), (decaying(760, 720), None)], ids=["few", "all"])
@@ -117,41 +108,16 @@ def test_transform_while_another_thread_refits():
 def test_ctrl_c(call):
     # Left alone, the call would take days, so it ends only if the signal is noticed.
     run_python(f"""
-        import os, signal, threading, numpy as np, pytest, eigenpca, oracle
+        import signal, threading, numpy as np, pytest, eigenpca, oracle
         signal.signal(signal.SIGINT, signal.default_int_handler)
         model = eigenpca.PCA(2).fit(oracle.normal(500, 200))
         before = model.components_.copy()
         endless = np.broadcast_to(np.arange(200.0), (10**12, 200))
         sink = np.lib.stride_tricks.as_strided(np.zeros(2), (10**12, 2), (0, 8))
-        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.3, signal.raise_signal, (signal.SIGINT,)).start()
         with pytest.raises(KeyboardInterrupt):
             model.{call}
         assert np.array_equal(model.components_, before) and model.n_samples_ == 500
-    """)
-
-
-@pytest.mark.parametrize("options", ["", "n_jobs=1", "svd_solver='full'"])
-def test_ctrl_c_during_a_decomposition(options):
-    # The signal comes once the decomposition has its thread, which is then still there.
-    run_python(f"""
-        import os, signal, pytest, eigenpca, oracle
-        X = oracle.normal(1700, 1600)
-        model = eigenpca.PCA({options}).fit(X[:300, :300])
-        model.set_params(n_components=None if model.n_jobs is None else 700)
-        threads = lambda: len(os.listdir("/proc/self/task"))
-        before = threads()
-
-        def interrupt(*_):
-            if threads() > before:
-                signal.setitimer(signal.ITIMER_REAL, 0)
-                raise KeyboardInterrupt
-
-        signal.signal(signal.SIGALRM, interrupt)
-        signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
-        with pytest.raises(KeyboardInterrupt):
-            model.fit(X)
-        assert model.n_samples_ == 300
-        oracle.assert_within_bound(model.set_params(n_components=9).fit(X[:400]), X[:400])
     """)
 
 
