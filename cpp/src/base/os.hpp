@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <memory>
 #include <string_view>
 
 namespace eigenpca::detail::os {
@@ -32,6 +33,10 @@ bool is_forked();
 /// Calls `before` ahead of every later fork, and one of the other two after it. Any may be null.
 /// Returns true, so that it can initialise a constant.
 bool on_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
+
+/// Keeps `object` alive until this thread ends. A thread_local with a destructor would not do:
+/// MinGW frees its storage first (GCC bug 83562).
+void keep_for_thread(std::shared_ptr<void> object);
 
 /// As std::fopen in binary mode: null, with errno set, if it fails.
 std::FILE* open_to_read(const std::filesystem::path& path);

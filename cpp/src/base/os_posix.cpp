@@ -153,6 +153,11 @@ bool on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
   return true;
 }
 
+void keep_for_thread(std::shared_ptr<void> object) {
+  thread_local std::vector<std::shared_ptr<void>> kept;
+  kept.push_back(std::move(object));
+}
+
 std::FILE* open_to_read(const fs::path& path) { return std::fopen(path.c_str(), "rbe"); }
 
 void write_file(const fs::path& path, std::string_view bytes) {

@@ -112,6 +112,13 @@ bool on_fork(void (* /*before*/)(), void (* /*in_parent*/)(), void (* /*in_child
   return true;
 }
 
+void keep_for_thread(std::shared_ptr<void> object) {
+  using Kept = std::vector<std::shared_ptr<void>>;
+  static const DWORD slot = FlsAlloc([](void* kept) { delete static_cast<Kept*>(kept); });
+  if (FlsGetValue(slot) == nullptr && FlsSetValue(slot, new Kept) == 0) throw std::bad_alloc();
+  static_cast<Kept*>(FlsGetValue(slot))->push_back(std::move(object));
+}
+
 std::FILE* open_to_read(const fs::path& path) { return _wfopen(path.c_str(), L"rbN"); }
 
 void write_file(const fs::path& path, std::string_view bytes) {

@@ -1,6 +1,6 @@
 #include "base/scratch.hpp"
 
-#include <memory>
+#include "base/per_thread.hpp"
 
 namespace eigenpca::detail {
 
@@ -8,9 +8,7 @@ void* kernel_scratch() {
   struct alignas(64) Room {
     std::byte bytes[scratch_bytes];
   };
-  // A thread_local array would be taken from the stack of every thread in the process.
-  thread_local const auto room = std::make_unique<Room>();
-  return room->bytes;
+  return per_thread<Room>().bytes;
 }
 
 }  // namespace eigenpca::detail
