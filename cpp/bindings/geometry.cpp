@@ -76,23 +76,26 @@ py::object run(const Compute& compute) {
 
 RunOptions run_options(int n_jobs) { return {n_jobs, interruptible(Py_None)}; }
 
-std::vector<double> coordinates(const py::object& vector) {
+/// Empty for None.
+std::vector<double> numbers(const py::object& vector) {
+  if (vector.is_none()) return {};
   const Doubles values(vector);
   return {values.data(), values.data() + values.size()};
 }
 
-/// `orient` is None, the string "skew" or a vector.
+/// `orient` is None, a vector, or the name of the function's one `named` rule.
+Orient orient_of(const py::object& orient, Orient::Rule named) {
+  if (py::isinstance<py::str>(orient)) return named;
+  Orient rule = orient.is_none() ? Orient::positive : Orient::along;
+  rule.reference = numbers(orient);
+  return rule;
+}
+
 AxesOptions axes_options(const py::object& robust, bool standardize, const py::object& orient,
-                         int n_jobs) {
-  AxesOptions options{run_options(n_jobs), Robust::none, standardize, {}};
-  if (!robust.is_none()) options.robust = parse_robust(py::str(robust));
-  if (py::isinstance<py::str>(orient)) {
-    options.orient = Orient::skew;
-  } else if (!orient.is_none()) {
-    options.orient = Orient::along;
-    options.orient.reference = coordinates(orient);
-  }
-  return options;
+                         double max_outliers, const py::object& weights, int n_jobs) {
+  const Robust method = robust.is_none() ? Robust::none : parse_robust(py::str(robust));
+  return {run_options(n_jobs), method,          standardize, orient_of(orient, Orient::skew),
+          max_outliers,        numbers(weights)};
 }
 
 /// Binds a function that takes only points.
@@ -108,33 +111,52 @@ auto of_points(Result (*function)(const DenseView&, const RunOptions&)) {
 void bind_geometry(py::module_& module) {
   py::module_ geometry = module.def_submodule("geometry");
   geometry.def("principal_axes", [](const py::array& points, const py::object& robust,
-                                    bool standardize, const py::object& orient, int n_jobs) {
-    const AxesOptions options = axes_options(robust, standardize, orient, n_jobs);
+                                    bool standardize, const py::object& orient, double max_outliers,
+                                    const py::object& weights, int n_jobs) {
+    const AxesOptions options =
+        axes_options(robust, standardize, orient, max_outliers, weights, n_jobs);
     return run([&, view = dense_view(points)] { return plain::principal_axes(view, options); });
   });
   geometry.def("grouped_axes",
                [](const py::array& points, const Integers& labels, const py::object& robust,
-                  bool standardize, const py::object& orient, int n_jobs) {
-                 const AxesOptions options = axes_options(robust, standardize, orient, n_jobs);
+                  bool standardize, const py::object& orient, double max_outliers,
+                  const py::object& weights, int n_jobs) {
+                 const AxesOptions options =
+                     axes_options(robust, standardize, orient, max_outliers, weights, n_jobs);
                  return run([&, view = dense_view(points)] {
                    return plain::grouped_axes(view, labels.data(), labels.size(), options);
                  });
                });
-  geometry.def("local_pca", [](const py::array& points, Index k, const py::object& radius,
-                               bool weighted, const py::object& viewpoint, int n_jobs) {
-    LocalOptions options{run_options(n_jobs), {}, weighted, {}};
-    if (!radius.is_none()) options.radius = radius.cast<double>();
-    if (!viewpoint.is_none()) options.viewpoint = coordinates(viewpoint);
-    return run([&, view = dense_view(points)] { return plain::local_pca(view, k, options); });
+  geometry.def("bounding_box", [](const py::array& points, const py::object& up, int n_jobs) {
+    const BoxOptions options{run_options(n_jobs), numbers(up)};
+    return run([&, view = dense_view(points)] { return plain::bounding_box(view, options); });
   });
+  geometry.def(
+      "local_pca", [](const py::array& points, const py::object& at, Index k,
+                      const py::object& radius, const py::object& max_neighbours, bool weighted,
+                      const py::object& viewpoint, const py::object& orient, int n_jobs) {
+        LocalOptions options{run_options(n_jobs), {}, weighted,
+                             numbers(viewpoint),  {}, orient_of(orient, Orient::consistent)};
+        if (!radius.is_none()) options.radius = radius.cast<double>();
+        if (!max_neighbours.is_none()) options.max_neighbours = max_neighbours.cast<Index>();
+        const py::array places = at.is_none() ? points : at.cast<py::array>();
+        return run([&, view = dense_view(points), queries = dense_view(places),
+                    elsewhere = !at.is_none()] {
+          return plain::local_pca(view, elsewhere ? &queries : nullptr, k, options);
+        });
+      });
   geometry.def("direction_field", [](const py::array& points, Index k, int n_jobs) {
     return run([&, view = dense_view(points)] {
       return plain::direction_field(view, k, run_options(n_jobs));
     });
   });
-  geometry.def("align", [](const py::array& source, const py::array& target, int n_jobs) {
+  geometry.def("align", [](const py::array& source, const py::array& target, bool refine,
+                           double overlap, int n_jobs) {
+    AlignOptions options = run_options(n_jobs);
+    options.refine = refine;
+    options.overlap = overlap;
     return run([&, from = dense_view(source), to = dense_view(target)] {
-      return plain::align(from, to, run_options(n_jobs));
+      return plain::align(from, to, options);
     });
   });
   geometry.def("mcd", of_points(plain::mcd));

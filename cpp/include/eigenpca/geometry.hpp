@@ -25,6 +25,9 @@ struct EigenArrays {
 
 namespace detail {
 
+template <class T>
+using IfReal = std::enable_if_t<std::is_floating_point_v<T>, int>;
+
 /// Copies a plain result into its Eigen twin, field by field.
 struct ToEigen {
   using Matrix = EigenArrays::Matrix;
@@ -49,7 +52,9 @@ struct ToEigen {
     to.resize(static_cast<Index>(field.size()));
     std::copy(field.begin(), field.end(), to.data());
   }
-  static void copy(Matrix& to, const plain::Matrix& field) {
+  // Each field is freed before the next is allocated.
+  static void copy(Matrix& to, plain::Matrix&& taken) {
+    const plain::Matrix field = std::move(taken);
     to = Matrix::Map(field.values.data(), field.rows, field.cols);
   }
   static void copy(EigenArrays::Stack& to, const plain::Stack& field) {
@@ -82,6 +87,7 @@ struct PrincipalAxes : BasicPrincipalAxes<EigenArrays> {
   }
 };
 using GroupedAxes = BasicGroupedAxes<EigenArrays>;
+using BoundingBox = BasicBoundingBox<EigenArrays>;
 using MCD = BasicMCD<EigenArrays>;
 using LocalPCA = BasicLocalPCA<EigenArrays>;
 using Branches = BasicBranches<EigenArrays>;
@@ -104,6 +110,12 @@ GroupedAxes grouped_axes(const Eigen::DenseBase<Derived>& points, const Labels& 
                                          static_cast<Index>(wide.size()), options);
 }
 
+/// The box of least area, or of nearly the least volume, that holds every point.
+template <class Derived>
+BoundingBox bounding_box(const Eigen::DenseBase<Derived>& points, const BoxOptions& options = {}) {
+  return detail::call_plain<BoundingBox>(plain::bounding_box, points, options);
+}
+
 /// The minimum covariance determinant estimate, for any small d and more than d points.
 template <class Derived>
 MCD mcd(const Eigen::DenseBase<Derived>& points, const RunOptions& options = {}) {
@@ -114,7 +126,16 @@ MCD mcd(const Eigen::DenseBase<Derived>& points, const RunOptions& options = {})
 template <class Derived>
 LocalPCA local_pca(const Eigen::DenseBase<Derived>& points, Index k = 20,
                    const LocalOptions& options = {}) {
-  return detail::call_plain<LocalPCA>(plain::local_pca, points, k, options);
+  return detail::call_plain<LocalPCA>(plain::local_pca, points, nullptr, k, options);
+}
+
+/// The same around each row of `at`, from its k nearest among `points`.
+template <class Derived, class At>
+LocalPCA local_pca(const Eigen::DenseBase<Derived>& points, const Eigen::DenseBase<At>& at,
+                   Index k = 20, const LocalOptions& options = {}) {
+  return with_view(at, [&](const DenseView& view) {
+    return detail::call_plain<LocalPCA>(plain::local_pca, points, &view, k, options);
+  });
 }
 
 /// (n, d): local directions, median-smoothed over the same k neighbours with v and -v alike.
@@ -128,16 +149,25 @@ EigenArrays::Matrix direction_field(const Eigen::DenseBase<Derived>& points, Ind
   return field;
 }
 
+// k is a count. A distance goes in LocalOptions::radius, and must not be truncated to one.
+template <class Derived, class Real, detail::IfReal<Real> = 0>
+void local_pca(const Eigen::DenseBase<Derived>&, Real, const LocalOptions& = {}) = delete;
+template <class Derived, class At, class Real, detail::IfReal<Real> = 0>
+void local_pca(const Eigen::DenseBase<Derived>&, const Eigen::DenseBase<At>&, Real,
+               const LocalOptions& = {}) = delete;
+template <class Derived, class Real, detail::IfReal<Real> = 0>
+void direction_field(const Eigen::DenseBase<Derived>&, Real, const RunOptions& = {}) = delete;
+
 /// Splits a bent, forked or scattered shape into straight parts, and chooses their number.
 template <class Derived>
 Branches branches(const Eigen::DenseBase<Derived>& points, const RunOptions& options = {}) {
   return detail::call_plain<Branches>(plain::branches, points, options);
 }
 
-/// The rigid motion that takes the principal frame of `source` onto that of `target`.
+/// The rigid motion that takes `source` onto `target`, from any pose.
 template <class Source, class Target>
 Alignment align(const Eigen::DenseBase<Source>& source, const Eigen::DenseBase<Target>& target,
-                const RunOptions& options = {}) {
+                const AlignOptions& options = {}) {
   return with_view(target, [&](const DenseView& view) {
     return detail::call_plain<Alignment>(plain::align, source, view, options);
   });

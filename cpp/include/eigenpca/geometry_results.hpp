@@ -18,7 +18,7 @@ template <class Number, class Grade, class Vector, class Matrix>
 struct ObjectFields {
   Vector mean;         ///< (d)
   Matrix axes;         ///< (d, d): one axis a row; a rotation.
-  Vector eigenvalues;  ///< (d): the variance along each axis.
+  Vector eigenvalues;  ///< (d): descending; the variance along each axis that is not tied.
   Vector direction;    ///< (d): the first axis.
   Vector extents;      ///< (d): max - min along each axis.
   Matrix box;          ///< (2^d, d): the corners, in order around the bottom and then the top.
@@ -81,6 +81,17 @@ struct BasicMCD {
   auto fields() { return std::tie(location, covariance, support, inliers, exact_fit); }
 };
 
+template <class A>
+struct BasicBoundingBox {
+  typename A::Vector center;   ///< (d)
+  typename A::Matrix axes;     ///< (d, d): one axis a row, longest first and `up` last; a rotation.
+  typename A::Vector extents;  ///< (d): the side along each axis.
+  typename A::Matrix corners;  ///< (2^d, d): in order around the bottom and then the top.
+  double volume = 0;           ///< In 2-D, the area.
+
+  auto fields() { return std::tie(center, axes, extents, corners, volume); }
+};
+
 /// Whatever a neighbourhood does not determine is NaN.
 template <class A>
 struct BasicLocalPCA {
@@ -91,15 +102,18 @@ struct BasicLocalPCA {
   typename A::Vector linearity;    ///< (l1 - l2) / l1
   typename A::Vector planarity;    ///< (l2 - l3) / l1
   typename A::Mask valid;          ///< The point has a normal.
+  typename A::Labels counts;       ///< The points in the neighbourhood.
 
   auto fields() {
-    return std::tie(normals, directions, eigenvalues, curvature, linearity, planarity, valid);
+    return std::tie(normals, directions, eigenvalues, curvature, linearity, planarity, valid,
+                    counts);
   }
 };
 
 template <class A>
 struct BasicBranches {
-  typename A::Labels labels;  ///< (n): each point's part. Part 0 has the most points.
+  typename A::Labels
+      labels;  ///< (n): each point's part, or -1 for a stray. Part 0 has the most points.
   /// Of each part's points alone, so their per-point fields have that many rows.
   std::vector<typename A::Axes> axes;
 
@@ -110,7 +124,7 @@ template <class A>
 struct BasicAlignment {
   typename A::Matrix transform;  ///< (d + 1, d + 1): takes the source onto the target.
   double rmse = 0;               ///< From each moved point to its nearest target point.
-  bool ambiguous = false;        ///< Another rotation fits about as well.
+  bool ambiguous = false;        ///< Another pose fits about as well, or none fits.
 
   auto fields() { return std::tie(transform, rmse, ambiguous); }
 };

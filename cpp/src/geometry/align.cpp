@@ -1,17 +1,98 @@
-// The rigid motion between two clouds' principal frames.
+// align, and the motion between two clouds' principal frames.
+#include "geometry/align.hpp"
+
 #include <Eigen/Geometry>
 
 #include "base/errors.hpp"
 #include "base/parallel.hpp"
 #include "eigenpca/geometry_plain.hpp"
-#include "geometry/scatter.hpp"
-#include "geometry/tree.hpp"
+#include "stats/select.hpp"
 
 namespace eigenpca::detail::geometry {
 namespace {
 
-/// The axes of a centred cloud, as a rotation.
-Pose proper_pose(const Cloud& cloud) {
+/// The root mean square distance from the closest `overlap` share of the moved points to the tree.
+double rmse_of(const Motion& motion, const Cloud& points, const Tree& tree, double overlap) {
+  constexpr Index step = 512;
+  const Index n = points.size();
+  Array squares(n);
+  parallel_for((n + step - 1) / step, threads_for(3e-7 * real(n)), [&](Index task) {
+    checkpoint(real(task * step) / real(n));
+    Neighbour last{0, nullptr};
+    for (Index i = task * step; i < std::min(n, (task + 1) * step); ++i) {
+      last = tree.closest(motion(points.point(i)).data(), last.point);
+      squares[i] = last.distance2;
+    }
+  });
+  const auto kept = static_cast<Index>(std::ceil(overlap * real(n)));
+  if (kept == n) return std::sqrt(squares.mean());
+  const double limit = Selector().at_rank(squares.data(), n, kept - 1).value;
+  const double ties = real(kept - (squares < limit).count());
+  return std::sqrt(((squares < limit).select(squares, 0).sum() + ties * limit) / real(kept));
+}
+
+Placement place_by_frames(const Cloud& source, const Cloud& target, const Tree& tree,
+                          double overlap) {
+  constexpr Index sample_size = 512;
+  constexpr double clear_lead = 1.25;
+  const Pose from = frame_of(source);
+  const Pose to = frame_of(target);
+  const Cloud sample = source.subset(sample_rows(source.size(), sample_size));
+  Placement placement;
+  double best = infinity;
+  double second = infinity;
+  for (const Motion& motion : frame_motions(from, to, source.dims)) {
+    const double error = rmse_of(motion, sample, tree, overlap);
+    second = std::min(second, std::max(best, error));
+    if (error < best) std::tie(best, placement.motion) = std::pair(error, motion);
+  }
+  // Errors below the spacing of the points tell how they were sampled, not what shape they have.
+  const Rows probes = sample_rows(target.size(), sample_size);
+  double spacing2 = 0;
+  for (const Index i : probes) spacing2 += tree.spacing2(target.point(i).data());
+  const double spacing = std::sqrt(spacing2 / real(static_cast<Index>(probes.size())));
+  placement.ambiguous = second <= clear_lead * std::max(best, spacing);
+  for (Index a = 0; a + 1 < source.dims; ++a) {
+    placement.ambiguous = placement.ambiguous || are_tied(from, a) || are_tied(to, a);
+  }
+  return placement;
+}
+
+/// Centres both clouds, and gives them the unit of the larger.
+void bring_together(Cloud& source, Cloud& target) {
+  constexpr Index probes = 1001;  // so that the origin is no sentinel
+  check_range(source, "source");
+  check_range(target, "target");
+  source.centre(probes);
+  target.centre(probes);
+  const double unit = std::min(source.unit, target.unit);
+  for (Cloud* cloud : {&source, &target}) {
+    if (cloud->unit != unit) cloud->x *= unit / cloud->unit;
+    cloud->unit = unit;
+  }
+}
+
+plain::Alignment align_clouds(Cloud source, Cloud target, const AlignOptions& options) {
+  const Index d = source.dims;
+  bring_together(source, target);
+  const Tree tree(target);
+  const auto [motion, ambiguous] =
+      (options.refine ? place_by_icp : place_by_frames)(source, target, tree, options.overlap);
+  plain::Alignment out{{d + 1, d + 1, std::vector<double>((d + 1) * (d + 1))},
+                       rmse_of(motion, source, tree, options.overlap) / target.unit,
+                       ambiguous};
+  const Vec3 shift = target.restore(motion.shift) - motion.rotation * source.restore(Vec3::Zero());
+  for (Index i = 0; i < d; ++i) {
+    for (Index j = 0; j < d; ++j) out.transform.values[i * (d + 1) + j] = motion.rotation(i, j);
+    out.transform.values[i * (d + 1) + d] = shift[i];
+  }
+  out.transform.values.back() = 1;
+  return out;
+}
+
+}  // namespace
+
+Pose frame_of(const Cloud& cloud) {
   Pose pose = fit_pose(cloud);
   pose.axes.row(0) = positive(pose.axes.row(0));
   if (cloud.dims == 2) pose.axes.row(1) << -pose.axes(0, 1), pose.axes(0, 0), 0;
@@ -19,101 +100,32 @@ Pose proper_pose(const Cloud& cloud) {
   return pose;
 }
 
-/// Whether two axes have so nearly the same variance that the frame could turn between them.
-bool has_tie(const Pose& pose, Index dims) {
-  const auto tied = [&](Index a) { return pose.values[a + 1] >= 0.95 * pose.values[a]; };
-  return tied(0) || (dims == 3 && tied(1));
+std::vector<Motion> frame_motions(const Pose& from, const Pose& to, Index dims) {
+  // The half turns that map a frame onto itself. Only the first two stay in the plane.
+  const Vec3 signs[] = {{1, 1, 1}, {-1, -1, 1}, {1, -1, -1}, {-1, 1, -1}};
+  std::vector<Motion> motions;
+  for (Index c = 0; c < (dims == 2 ? 2 : 4); ++c) {
+    const Mat3 rotation = to.axes.transpose() * signs[c].asDiagonal() * from.axes;
+    motions.push_back({rotation, to.mean - rotation * from.mean});
+  }
+  return motions;
 }
 
-/// The root mean square of the distances whose squares are square(0) ... square(count - 1).
-double rms(Index count, FunctionRef<double(Index)> square) {
-  constexpr Index step = 256;
-  Array sums = Array::Zero((count + step - 1) / step);
-  parallel_for(sums.size(), threads_for(3e-7 * real(count)), [&](Index task) {
-    checkpoint(real(task) / real(sums.size()));
-    double sum = 0;
-    for (Index i = task * step; i < std::min(count, (task + 1) * step); ++i) sum += square(i);
-    sums[task] = sum;
-  });
-  return std::sqrt(sums.sum() / real(count));
-}
-
-/// Distances are in the target's units.
-class Aligner {
- public:
-  Aligner(const Cloud& source, const Cloud& target)
-      : source_(source),
-        target_(target),
-        from_(proper_pose(source)),
-        to_(proper_pose(target)),
-        tree_(target) {}
-
-  plain::Alignment run() const {
-    constexpr Index sample_size = 512;
-    const Index d = source_.dims;
-    // The half turns that map a frame onto itself. Only the first two stay in the plane.
-    const Vec3 signs[] = {{1, 1, 1}, {-1, -1, 1}, {1, -1, -1}, {-1, 1, -1}};
-    const Cloud sample = source_.subset(sample_rows(source_.size(), sample_size));
-    Mat3 rotation = Mat3::Identity();
-    double best = infinity;
-    double second = infinity;
-    for (Index c = 0; c < (d == 2 ? 2 : 4); ++c) {
-      const Mat3 candidate = to_.axes.transpose() * signs[c].asDiagonal() * from_.axes;
-      const double error = error_of(candidate, sample);
-      second = std::min(second, std::max(best, error));
-      if (error < best || c == 0) rotation = candidate;
-      best = std::min(best, error);
-    }
-    // Errors below the spacing of the points tell how they were sampled, not what shape they have.
-    const Rows probes = sample_rows(target_.size(), sample_size);
-    const double spacing = rms(static_cast<Index>(probes.size()), [&](Index i) {
-      return tree_.spacing2(target_.point(probes[i]).data());
-    });
-
-    plain::Alignment out{{d + 1, d + 1, std::vector<double>((d + 1) * (d + 1))}};
-    out.ambiguous =
-        has_tie(from_, d) || has_tie(to_, d) || second <= 1.25 * std::max(best, spacing);
-    out.rmse = (sample.size() < source_.size() ? error_of(rotation, source_) : best) / target_.unit;
-    const Vec3 shift = target_.restore(to_.mean) - rotation * source_.restore(from_.mean);
-    for (Index i = 0; i < d; ++i) {
-      for (Index j = 0; j < d; ++j) out.transform.values[i * (d + 1) + j] = rotation(i, j);
-      out.transform.values[i * (d + 1) + d] = shift[i];
-    }
-    out.transform.values.back() = 1;
-    return out;
-  }
-
- private:
-  double error_of(const Mat3& rotation, const Cloud& points) const {
-    const Mat3 scaled = rotation * (target_.unit / source_.unit);
-    return rms(points.size(), [&](Index i) {
-      const Vec3 moved = scaled * (points.point(i) - from_.mean) + to_.mean;
-      return tree_.gap2(moved.data());
-    });
-  }
-
-  const Cloud& source_;
-  const Cloud& target_;
-  Pose from_;
-  Pose to_;
-  Tree tree_;
-};
-
-}  // namespace
 }  // namespace eigenpca::detail::geometry
 
 eigenpca::plain::Alignment eigenpca::plain::align(const DenseView& source, const DenseView& target,
-                                                  const RunOptions& options) {
+                                                  const AlignOptions& options) {
   using namespace detail;
   using namespace detail::geometry;
   const Call call(options.n_jobs, &options.progress);
+  if (!(options.overlap > 0 && options.overlap <= 1)) {
+    refuse("overlap is ", options.overlap, ", but it must be a share above 0 and at most 1.");
+  }
   Cloud from = read_cloud(source, "source", 2);
   Cloud to = read_cloud(target, "target", 2);
   if (from.dims != to.dims) {
     refuse("source is ", from.dims, "-D but target is ", to.dims,
            "-D. Give both the same number of columns.");
   }
-  from.centre();
-  to.centre();
-  return Aligner(from, to).run();
+  return align_clouds(std::move(from), std::move(to), options);
 }

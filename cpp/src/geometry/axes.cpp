@@ -5,6 +5,8 @@
 
 #include "base/errors.hpp"
 #include "base/parallel.hpp"
+#include "geometry/box.hpp"
+#include "geometry/robust.hpp"
 #include "geometry/scatter.hpp"
 #include "stats/select.hpp"
 
@@ -13,12 +15,46 @@ namespace {
 
 constexpr double degrees = 180 / pi;
 
+/// Makes the weights add up to the size of the sample. Whole counts do already. Fractions that add
+/// up to less than Kish's effective size are scaled to that, so that their unit does not matter.
+void scale_to_counts(Array& weights) {
+  constexpr double largest_count = 0x1p53;
+  const double unit = unit_for(weights.maxCoeff());
+  weights *= unit;
+  const double sum = weights.sum();
+  weights *= std::min(std::max(1 / unit, sum / weights.square().sum()), largest_count);
+}
+
+/// The sum of one value for each point, each as many times as it counts.
+template <class Values>
+double weighted_sum(const Cloud& cloud, const Values& values) {
+  return cloud.is_weighted() ? (values * cloud.weights).sum() : values.sum();
+}
+
+/// Where variances tie, they say little about the axes, and a square's could lie at any angle.
+/// Those are turned to give the smallest box. A standardised first axis is left as it is.
+void untie_axes(const Cloud& cloud, bool standardize, Pose& pose) {
+  const bool first = !standardize && pose.values[1] > 0 && are_tied(pose, 0);
+  const bool last = pose.values[2] > 0 && are_tied(pose, 1);
+  if (!first && !last) return;
+  const Matrix along = project(cloud.x, pose);
+  Mat3 turn = first && last ? least_box(along, pose.values.cwiseSqrt())
+                            : least_box_about(along, first ? 2 : 0);
+  // Each place goes to the axis that lies nearest to the one that had it.
+  for (Index a = first ? 0 : 1; a < (last ? 2 : 1); ++a) {
+    for (Index b = a + 1; b < 3; ++b) {
+      if (std::abs(turn(b, a)) > std::abs(turn(a, a))) turn.row(a).swap(turn.row(b));
+    }
+  }
+  pose.axes = turn * pose.axes;
+}
+
 /// Points the axes along their third moments. Returns the one that is left to follow the others.
 Index follow_skew(const Cloud& cloud, Pose& pose) {
-  const Matrix along = project(cloud, pose);
+  const Matrix along = project(cloud.x, pose);
   Index follower = -1;
   for (Index a = 0; a < cloud.dims; ++a) {
-    const double third = along.col(a).array().cube().sum() / real(cloud.size());
+    const double third = weighted_sum(cloud, along.col(a).array().cube()) / cloud.total_weight();
     const double noise = 100 * pose.values[a] * rounding_along(cloud, pose, pose.axes.row(a));
     if (pose.values[a] == 0 || std::abs(third) <= noise) {
       follower = a;
@@ -43,23 +79,15 @@ void orient_axes(const Cloud& cloud, const Orient& orient, Pose& pose) {
   }
 }
 
-/// As project(), but exactly 0 along the axes where the points that were fitted are flat.
-Matrix project_fitted(const Cloud& cloud, const Pose& pose) {
-  Matrix along = project(cloud, pose);
-  for (Index a = 0; a < cloud.dims; ++a) {
-    if (pose.values[a] == 0) along.col(a).setZero();
-  }
-  return along;
-}
-
 /// The delta method on the points' own fourth moments, so outlines and bars need not be normal.
-double angle_error(const Matrix& along, const Pose& pose, Index dims) {
-  const double n = real(along.rows());
+double angle_error(const Cloud& cloud, const Matrix& along, const Pose& pose) {
+  const double n = cloud.total_weight();
   double variance = 0;
-  for (Index a = 1; a < dims; ++a) {
+  for (Index a = 1; a < cloud.dims; ++a) {
     const double gap = (pose.values[0] - pose.values[a]) * (n - 1);
     if (!(gap > 0)) return 90;
-    variance += (along.col(0).array() * along.col(a).array() * (1 / gap)).square().sum();
+    variance +=
+        weighted_sum(cloud, (along.col(0).array() * along.col(a).array() * (1 / gap)).square());
   }
   return std::min(std::sqrt(variance * n / std::max(n - 2, 1.0)) * degrees, 90.0);
 }
@@ -70,8 +98,7 @@ void fill_direction(const Cloud& cloud, const Pose& pose, plain::PrincipalAxes& 
   const Vec3 values = pose.values / cloud.unit / cloud.unit;
   out.mean.assign(mean.data(), mean.data() + d);
   out.eigenvalues.assign(values.data(), values.data() + d);
-  out.axes = {d, d, std::vector<double>(d * d)};
-  for (Index e = 0; e < d * d; ++e) out.axes.values[e] = pose.axes(e / d, e % d) + 0.0;
+  out.axes = plain_axes(pose.axes, d);
   out.direction.assign(out.axes.values.begin(), out.axes.values.begin() + d);
   out.eigenvalue = values[0];
 
@@ -88,31 +115,39 @@ void fill_direction(const Cloud& cloud, const Pose& pose, plain::PrincipalAxes& 
   out.angle = out.reliability == Reliability::undefined ? not_a_number : folded < 180 ? folded : 0;
 }
 
+/// From the 1st to the 99th percentile, as if each value were repeated by its weight.
+double percentile_span(const double* values, Index n, const Array& weights) {
+  constexpr double tail = 0.01;
+  if (weights.size() == 0) {
+    Selector selector;
+    return selector.quantile(values, n, 1 - tail) - selector.quantile(values, n, tail);
+  }
+  std::vector<std::pair<double, double>> sorted(n);
+  for (Index i = 0; i < n; ++i) sorted[i] = {values[i], weights[i]};
+  std::sort(sorted.begin(), sorted.end());
+  // Interpolating between ranks is averaging over a window that is one count wide.
+  const auto quantile = [&](double share) {
+    double start = -share * (weights.sum() - 1);
+    double sum = 0;
+    for (const auto& [value, weight] : sorted) {
+      sum += value * (std::clamp(start + weight, 0.0, 1.0) - std::clamp(start, 0.0, 1.0));
+      start += weight;
+    }
+    return sum;
+  };
+  return quantile(1 - tail) - quantile(tail);
+}
+
 void fill_spans(const Cloud& cloud, const Pose& pose, const Matrix& along,
                 plain::PrincipalAxes& out) {
-  const Index d = cloud.dims;
-  Vec3 low = Vec3::Zero();
-  Vec3 high = Vec3::Zero();
-  out.extents.resize(d);
-  for (Index a = 0; a < d; ++a) {
-    low[a] = along.col(a).minCoeff();
-    high[a] = along.col(a).maxCoeff();
-    out.extents[a] = (high[a] - low[a]) / cloud.unit;
-  }
-  const Index corners = d == 2 ? 4 : 8;
-  out.box = {corners, d, std::vector<double>(corners * d)};
-  for (Index c = 0; c < corners; ++c) {
-    const Vec3 offset(c % 4 == 1 || c % 4 == 2 ? high[0] : low[0], c % 4 >= 2 ? high[1] : low[1],
-                      c >= 4 ? high[2] : low[2]);
-    const Vec3 corner = cloud.restore(pose.mean + pose.axes.transpose() * offset);
-    for (Index j = 0; j < d; ++j) out.box.values[c * d + j] = corner[j];
-  }
-  Selector selector;
-  const auto quantile = [&](double q) { return selector.quantile(along.data(), along.rows(), q); };
+  const Vec3 low = along.colwise().minCoeff();
+  const Vec3 high = along.colwise().maxCoeff();
+  for (Index a = 0; a < cloud.dims; ++a) out.extents.push_back((high[a] - low[a]) / cloud.unit);
+  out.box = corners_of(cloud, pose, low, high);
   out.span_minmax = out.extents[0];
   out.span_3sigma = 6 * std::sqrt(pose.values[0]) / cloud.unit;
-  out.span_percentile = (quantile(0.99) - quantile(0.01)) / cloud.unit;
-  out.angle_error = angle_error(along, pose, d);
+  out.span_percentile = percentile_span(along.data(), along.rows(), cloud.weights) / cloud.unit;
+  out.angle_error = angle_error(cloud, along, pose);
 }
 
 /// Moves the value of each point to the caller's row, and puts NaN in the rows that were skipped.
@@ -124,7 +159,7 @@ void spread_out(const Cloud& cloud, std::vector<double>& values) {
 }
 
 void fill_points(const Cloud& cloud, const Matrix& along, plain::PrincipalAxes& out) {
-  const Index n = cloud.size();
+  const Index n = along.rows();
   out.projections.resize(n);
   out.residuals.resize(n);
   const double back = 1 / cloud.unit;
@@ -134,45 +169,74 @@ void fill_points(const Cloud& cloud, const Matrix& along, plain::PrincipalAxes& 
     residuals = along.col(1).array().abs() * back;
   } else {
     residuals = (along.col(1).array().square() + along.col(2).array().square()).sqrt() * back;
+    for (Index i = 0; i < n; ++i) {
+      const bool squares_fit = residuals[i] > 1e-150 * back && residuals[i] < infinity;
+      if (!squares_fit) residuals[i] = std::hypot(along(i, 1), along(i, 2)) * back;
+    }
   }
   spread_out(cloud, out.projections);
   spread_out(cloud, out.residuals);
 }
 
+/// Fills the fields of the object, and leaves the cloud's points along the axes that it returns.
+Pose measure(Cloud& cloud, const AxesOptions& options, plain::PrincipalAxes& out) {
+  cloud.centre();
+  if (cloud.is_weighted()) scale_to_counts(cloud.weights);
+  Pose pose = fit_pose(cloud, options.standardize);
+  untie_axes(cloud, options.standardize, pose);
+  orient_axes(cloud, options.orient, pose);
+  cloud.x = project(std::move(cloud.x), pose);
+  for (Index a = 0; a < 3; ++a) {
+    if (pose.values[a] == 0) cloud.x.col(a).setZero();
+  }
+  fill_direction(cloud, pose, out);
+  fill_spans(cloud, pose, cloud.x, out);
+  return pose;
+}
+
+/// The points that have weight and are no outliers.
+Rows points_to_use(const Cloud& cloud, const AxesOptions& options) {
+  if (!cloud.is_weighted()) return find_inliers(cloud, options.robust, options.max_outliers);
+  const Rows counted = rows_within((cloud.weights == 0).cast<double>(), 0);
+  if (options.robust == Robust::none) return counted;
+  Rows used = find_inliers(cloud.subset(counted), options.robust, options.max_outliers);
+  for (Index& point : used) point = counted[point];
+  return used;
+}
+
 }  // namespace
 
 void check_options(const AxesOptions& options, Index dims) {
-  if (options.orient.rule != Orient::along) return;
-  if (read_vector(options.orient.reference, dims, "orient").isZero(0)) {
-    refuse("orient is the zero vector. Give a direction for the main axis to point along.");
+  if (!(options.max_outliers >= 0 && options.max_outliers <= 0.5)) {
+    refuse("max_outliers is ", options.max_outliers, ", but it must be a share from 0 to 0.5.");
   }
+  if (options.orient.rule == Orient::consistent) {
+    refuse("orient is consistent, which is for normals. Give skew or a vector.");
+  }
+  if (options.orient.rule == Orient::along)
+    read_direction(options.orient.reference, dims, "orient");
 }
 
 plain::PrincipalAxes describe(Cloud cloud, const AxesOptions& options) {
-  cloud.centre();
   plain::PrincipalAxes out;
-  const auto fit = [&](const Cloud& used) {
-    Pose pose = fit_pose(used, options.standardize);
-    orient_axes(used, options.orient, pose);
-    const Matrix along = project_fitted(used, pose);
-    fill_direction(used, pose, out);
-    fill_spans(used, pose, along, out);
-    if (used.size() == cloud.size()) {
-      fill_points(cloud, along, out);
-    } else {
-      fill_points(cloud, project(cloud, pose), out);
-    }
-  };
-  // With so few points, none can be told to be an outlier.
-  if (options.robust == Robust::none || cloud.size() <= cloud.dims + 1) {
-    fit(cloud);
+  const bool selects = options.robust != Robust::none || cloud.is_weighted();
+  const Rows inliers = selects ? points_to_use(cloud, options) : Rows();
+  if (!selects || static_cast<Index>(inliers.size()) == cloud.size()) {
+    measure(cloud, options, out);
     out.inliers.assign(cloud.total, cloud.rows.empty() ? 1 : 0);
     for (const Index row : cloud.rows) out.inliers[row] = 1;
   } else {
-    const Rows inliers = find_inliers(cloud, options.robust);
-    fit(cloud.subset(inliers));
+    // The inliers choose their own origin and unit, which a far outlier would spoil.
+    Cloud used = cloud.subset(inliers);
+    Pose pose = measure(used, options, out);
     out.inliers = mask_of(cloud, inliers);
+    cloud.unit = 0.25;  // no difference of quarters overflows, nor its projection
+    for (Index j = 0; j < 3; ++j)
+      cloud.x.col(j).array() = cloud.x.col(j).array() * cloud.unit - used.origin[j] * cloud.unit;
+    pose.mean *= cloud.unit / used.unit;
+    cloud.x = project(std::move(cloud.x), pose);
   }
+  fill_points(cloud, cloud.x, out);
   return out;
 }
 
@@ -189,6 +253,9 @@ plain::PrincipalAxes plain::principal_axes(const DenseView& points, const AxesOp
   const detail::Call call(options.n_jobs, &options.progress);
   detail::geometry::Cloud cloud = detail::geometry::read_cloud(points, "points", 2);
   detail::geometry::check_options(options, cloud.dims);
+  detail::geometry::read_weights(options.weights, cloud);
+  if (cloud.total_weight() == 0)
+    detail::refuse("weights is 0 for every point. Give some of them a weight.");
   return detail::geometry::describe(std::move(cloud), options);
 }
 

@@ -3,44 +3,73 @@
 // Cutting an even, straight bar in two gains exactly the likelihood that it costs to say which half
 // each point is in, while cutting at a bend, a fork or a gap gains more. So the cloud is cut into
 // many pieces, the cheapest pair is merged until one is left, and the best stage on the way wins.
+// Its parts are then fitted as bars, which may overlap.
 #include <Eigen/LU>
 #include <numeric>
 
 #include "base/parallel.hpp"
 #include "geometry/axes.hpp"
-#include "geometry/scatter.hpp"
-#include "geometry/tree.hpp"
+#include "geometry/bars.hpp"
+#include "geometry/neighbours.hpp"
 #include "stats/select.hpp"
 
 namespace eigenpca::detail::geometry {
 namespace {
 
-using Parts = std::vector<Scatter>;
-
 constexpr Index sample_size = 4096;
 constexpr Index most_pieces = 128;
 constexpr double least_points = 5;
+/// A stray lies this many standard deviations from every part, which no normal point does.
+constexpr double stray_deviations = 5.5;
 
 /// The points of each part that has any, in the order of the parts.
 std::vector<Rows> members_of(const Rows& labels, std::size_t count) {
   std::vector<Rows> members(count);
-  for (Index i = 0; i < static_cast<Index>(labels.size()); ++i) members[labels[i]].push_back(i);
+  for (Index i = 0; i < static_cast<Index>(labels.size()); ++i) {
+    if (labels[i] >= 0) members[labels[i]].push_back(i);
+  }
   members.erase(std::remove(members.begin(), members.end(), Rows()), members.end());
   return members;
 }
 
+/// The points that the parts are fitted to: a sample without its isolated points.
+struct Core {
+  Cloud points;
+  double isolation2;  ///< The squared distance from the others at which a point is isolated.
+};
+
+/// Also leaves the centred cloud in the unit of the sample, which a sentinel must not set.
+Core core_of(Cloud& cloud) {
+  constexpr double farthest = 1e6;  // times the usual distance: sums of squares resolve no more
+  constexpr double ordinary = 0.9;
+  constexpr double isolated = 10;  // times the ordinary radius of the smallest part
+  Cloud sample = cloud.subset(sample_rows(cloud.size(), sample_size));
+  sample = sample.subset(rows_within(sample.remoteness(), farthest));
+  sample.rescale();
+  cloud.x *= sample.unit / cloud.unit;
+  cloud.unit = sample.unit;
+
+  const Cloud sites = sample.subset(distinct_points(sample));
+  const auto k = static_cast<Index>(least_points) + 1;
+  if (sites.size() < 2 * k) return {sample, infinity};
+  const Tree tree(sites);
+  const NeighbourGraph graph(tree, k);
+  Array radii2(sites.size());
+  for (Index i = 0; i < graph.size(); ++i) radii2[graph.point(i).row] = graph.radius2(i);
+  const auto rank = static_cast<Index>(ordinary * real(sites.size() - 1));
+  const double limit =
+      isolated * isolated * Selector().at_rank(radii2.data(), sites.size(), rank).value;
+  if (radii2.maxCoeff() <= limit) return {sample, limit};
+  Array own(sample.size());
+  for (Index i = 0; i < own.size(); ++i)
+    own[i] = radii2[tree.closest(sample.point(i).data()).point->row];
+  return {sample.subset(rows_within(own, limit)), limit};
+}
+
 class Mixture {
  public:
-  explicit Mixture(Cloud sample) : sample_(std::move(sample)) {
-    // No part is thinner than the spacing of the points, or each row of pixels would be a part.
-    const Tree tree(sample_);
-    Array spacings(std::min<Index>(sample_.size(), 256));
-    for (Index i = 0; i < spacings.size(); ++i) {
-      spacings[i] = std::min(tree.spacing2(sample_.point(i).data()), 16.0);
-    }
-    const double blur = std::max(0.25 * Selector().median(spacings), 1e-13);
-    blur_ = Vec3(blur, blur, sample_.dims == 3 ? blur : 1).asDiagonal();
-  }
+  Mixture(const Cloud& sample, double blur)
+      : sample_(sample), blur_(Vec3(blur, blur, sample.dims == 3 ? blur : 1).asDiagonal()) {}
 
   Parts choose() const {
     Rows all(sample_.size());
@@ -66,6 +95,7 @@ class Mixture {
     }
   }
 
+ private:
   /// The likeliest part of each point.
   Rows classify(const Cloud& cloud, const Parts& parts) const {
     constexpr Index block = 256;
@@ -103,7 +133,6 @@ class Mixture {
     return labels;
   }
 
- private:
   Mat3 shape(const Scatter& part) const { return part.covariance(part.weight()) + blur_; }
 
   /// The negative log-likelihood, less a constant. Weighting the cost of the labels by a little
@@ -116,7 +145,7 @@ class Mixture {
 
   /// With Schwarz's penalty for each part's parameters.
   double score(const Parts& parts) const {
-    const double penalty = (sample_.dims == 2 ? 3 : 5) * std::log(real(sample_.size()));
+    const double penalty = part_penalty(sample_.dims, sample_.size());
     double sum = 0;
     for (const Scatter& part : parts) sum += cost(part) + penalty;
     return sum;
@@ -186,9 +215,42 @@ class Mixture {
     }
   }
 
-  Cloud sample_;
+  const Cloud& sample_;
   Mat3 blur_;
 };
+
+/// No part is thinner than the spacing of the points, or each row of pixels would be a part.
+double blur_of(const Cloud& sample, const Tree& tree) {
+  Array spacings(std::min<Index>(sample.size(), 256));
+  for (Index i = 0; i < spacings.size(); ++i) {
+    spacings[i] = std::min(tree.spacing2(sample.point(i).data()), 16.0);
+  }
+  return std::max(0.25 * Selector().median(spacings), 1e-13 * sample.x.cwiseAbs2().maxCoeff());
+}
+
+/// The points of each part. Strays are in none.
+std::vector<Rows> split_into_parts(Cloud cloud) {
+  cloud.centre_robustly();
+  const Core core = core_of(cloud);
+  const Tree tree(core.points);
+  const double blur = blur_of(core.points, tree);
+  const Bars bars(core.points, Mixture(core.points, blur).choose(), blur);
+  const double isolation2 =
+      std::min(core.isolation2, 16.0);  // the sample's coordinates are below 2
+  Rows labels(cloud.size());
+  const double work = real(cloud.size()) * real(static_cast<Index>(bars.size()));
+  for_parts(cloud.size(), threads_for(5e-9 * work), [&](Index /*part*/, Range range) {
+    for_tiles(range, 8192, [&](Range tile) {
+      for (Index i = tile.begin; i < tile.end(); ++i) {
+        const Vec3 point = cloud.point(i);
+        const bool stray = bars.remoteness(point) > stray_deviations * stray_deviations &&
+                           tree.closest(point.data()).distance2 > isolation2;
+        labels[i] = stray ? -1 : bars.likeliest(point);
+      }
+    });
+  });
+  return members_of(labels, bars.size());
+}
 
 }  // namespace
 }  // namespace eigenpca::detail::geometry
@@ -199,11 +261,7 @@ eigenpca::plain::Branches eigenpca::plain::branches(const DenseView& points,
   using namespace detail::geometry;
   const Call call(options.n_jobs, &options.progress);
   const Cloud cloud = read_cloud(points, "points", 2);
-  Cloud centred = cloud;
-  centred.centre();
-  const Mixture mixture(centred.subset(sample_rows(cloud.size(), sample_size)));
-  const Parts parts = mixture.choose();
-  std::vector<Rows> members = members_of(mixture.classify(centred, parts), parts.size());
+  std::vector<Rows> members = split_into_parts(cloud);
   std::sort(members.begin(), members.end(), [](const Rows& a, const Rows& b) {
     return a.size() != b.size() ? a.size() > b.size() : a[0] < b[0];
   });

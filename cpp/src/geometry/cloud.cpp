@@ -1,6 +1,8 @@
 #include "geometry/cloud.hpp"
 
 #include <cmath>
+#include <numeric>
+#include <tuple>
 
 #include "base/errors.hpp"
 #include "base/memory.hpp"
@@ -18,6 +20,10 @@ void check_shape(const DenseView& points, const char* name, bool any_width) {
   refuse(name, " has shape (", n, ", ", d, "), but it must have ",
          any_width ? "more rows than columns" : "shape (n, 2) or (n, 3)", ", with one point a row.",
          transposed ? " If each column is a point, transpose it." : "");
+}
+
+double precision_of(Type type) {
+  return type == Type::float32 ? 0x1p-23 : type == Type::float16 ? 0x1p-10 : epsilon;
 }
 
 void skip_gaps(Cloud& cloud, const char* name) {
@@ -41,7 +47,9 @@ void skip_gaps(Cloud& cloud, const char* name) {
 }  // namespace
 
 Cloud Cloud::subset(const Rows& points) const {
-  return {Sample::subset(points), static_cast<Index>(points.size()), {}};
+  Cloud part{Sample::subset(points), static_cast<Index>(points.size()), {}};
+  if (is_weighted()) part.weights = weights(points);
+  return part;
 }
 
 Cloud read_cloud(const DenseView& points, const char* name, Index least, bool any_width) {
@@ -51,7 +59,7 @@ Cloud read_cloud(const DenseView& points, const char* name, Index least, bool an
   const Index width = std::max<Index>(d, 3);
   // The copy, a tree or a rotated copy, and the largest result.
   if (n > 1'000'000) require_memory(real(n) * real(2 * width + 14), "the points and the result");
-  Cloud cloud{{Matrix(n, width), d, Vector::Zero(width)}, n, {}};
+  Cloud cloud{{Matrix(n, width), d, Vector::Zero(width), 1, precision_of(points.type)}, n, {}};
   if (n > 0) {
     const Source source(DataView{points});
     const TypedFrame<double> as_it_is(Frame::identity(d));
@@ -80,6 +88,54 @@ Vec3 read_vector(const std::vector<double>& values, Index dims, const char* name
     vector[j] = values[j];
   }
   return vector;
+}
+
+Vec3 read_direction(const std::vector<double>& values, Index dims, const char* name) {
+  const Vec3 vector = read_vector(values, dims, name);
+  if (vector.isZero(0)) refuse(name, " is the zero vector. Give a direction.");
+  return (vector * unit_for(vector.cwiseAbs().maxCoeff())).normalized();
+}
+
+void read_weights(const std::vector<double>& weights, Cloud& cloud) {
+  if (weights.empty()) return;
+  if (static_cast<Index>(weights.size()) != cloud.total) {
+    refuse("weights has ", weights.size(), " entries, but there are ", cloud.total,
+           " points. Give one weight for each point.");
+  }
+  cloud.weights.resize(cloud.size());
+  for (Index i = 0; i < cloud.size(); ++i) {
+    const double weight = cloud.weights[i] = weights[cloud.row(i)];
+    if (!(weight >= 0 && std::isfinite(weight))) {
+      refuse("weights holds ", weight, " at row ", cloud.row(i),
+             ", but weights must be finite and not negative. Give 0 to leave a point out.");
+    }
+  }
+}
+
+void check_range(const Cloud& cloud, const char* name) {
+  constexpr double widest = 1e120;
+  constexpr Index probes = 255;
+  const double largest = cloud.x.cwiseAbs().maxCoeff();
+  const Cloud some = cloud.subset(sample_rows(cloud.size(), probes));
+  const Array sizes = some.x.cwiseAbs().rowwise().maxCoeff();
+  const Index small = (sizes > 0 && sizes * widest < largest).count();
+  if (4 * small > (sizes > 0).count()) {
+    refuse(name, " holds a coordinate of size ", largest / cloud.unit, ", over ", widest,
+           " times that of other points. Mark missing points with NaN.");
+  }
+}
+
+Rows distinct_points(const Cloud& cloud) {
+  Rows rows(cloud.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  const auto key = [&](Index i) {
+    return std::tuple(cloud.x(i, 0), cloud.x(i, 1), cloud.x(i, 2), i);
+  };
+  std::sort(rows.begin(), rows.end(), [&](Index a, Index b) { return key(a) < key(b); });
+  const auto same = [&](Index a, Index b) { return cloud.point(a) == cloud.point(b); };
+  rows.erase(std::unique(rows.begin(), rows.end(), same), rows.end());
+  std::sort(rows.begin(), rows.end());
+  return rows;
 }
 
 std::vector<std::uint8_t> mask_of(const Cloud& cloud, const Rows& points) {

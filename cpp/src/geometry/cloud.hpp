@@ -18,9 +18,13 @@ constexpr double pi = 3.14159265358979323846;
 /// The points that hold no NaN, as (point - origin) * unit. 2-D points get a third coordinate of
 /// zero, so that one body of code serves both dimensions.
 struct Cloud : Sample {
-  Index total = 0;  ///< The caller's rows, skipped ones included.
-  Rows rows;        ///< The caller's row of each point; empty if none was skipped.
+  Index total = 0;     ///< The caller's rows, skipped ones included.
+  Rows rows;           ///< The caller's row of each point; empty if none was skipped.
+  Array weights = {};  ///< How many times each point counts; empty if each counts once.
 
+  bool is_weighted() const { return weights.size() > 0; }
+  double weight(Index i) const { return is_weighted() ? weights[i] : 1; }
+  double total_weight() const { return is_weighted() ? weights.sum() : real(size()); }
   Index row(Index i) const { return rows.empty() ? i : rows[i]; }
   Vec3 point(Index i) const { return {x(i, 0), x(i, 1), x(i, 2)}; }
   /// A position in the caller's coordinates.
@@ -36,6 +40,18 @@ Cloud read_cloud(const DenseView& points, const char* name, Index least, bool an
 
 /// Refuses a vector that does not have `dims` finite coordinates.
 Vec3 read_vector(const std::vector<double>& values, Index dims, const char* name);
+
+/// The same for a vector that must not be zero. It comes back with length 1.
+Vec3 read_direction(const std::vector<double>& values, Index dims, const char* name);
+
+/// Gives each point the weight of its row, unless there are none. Refuses any that is no count.
+void read_weights(const std::vector<double>& weights, Cloud& cloud);
+
+/// Refuses a cloud in which the squared distances between ordinary points would underflow.
+void check_range(const Cloud& cloud, const char* name);
+
+/// One point for each position that occurs, ascending.
+Rows distinct_points(const Cloud& cloud);
 
 /// One flag for each of the caller's rows, set for those points.
 std::vector<std::uint8_t> mask_of(const Cloud& cloud, const Rows& points);

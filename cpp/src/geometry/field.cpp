@@ -58,9 +58,9 @@ eigenpca::plain::Matrix eigenpca::plain::direction_field(const DenseView& points
   const Call call(options.n_jobs, &options.progress);
   const Cloud cloud = read_for_search(points, k);
   const Tree tree(cloud);
-  const Matrix raw = fit_locally(cloud, tree, {k, 0}, {}).directions;
+  const Matrix raw = fit_locally(cloud, tree, {k}, false).directions;
   Matrix smooth = raw;
-  for_neighbourhoods(tree, {k, 0}, [&](Search search) {
+  for_neighbourhoods(tree, tree, {k}, [&](Search search) {
     Smoother smoother(raw, smooth);
     search(smoother);
   });

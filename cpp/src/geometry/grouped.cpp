@@ -38,7 +38,7 @@ Rows number_labels(const std::int64_t* labels, Index n, Labels& distinct) {
   return groups;
 }
 
-// An object with no usable point keeps these values.
+// An object with no usable point, or no weight, keeps these values.
 void allocate(plain::GroupedAxes& out, Index count, const Cloud& cloud) {
   const Index d = cloud.dims;
   const auto blank = [](Index size) { return std::vector<double>(size, not_a_number); };
@@ -73,7 +73,9 @@ void store(plain::Stack& all, Index group, const plain::Matrix& matrix) {
 
 void describe_group(const Cloud& cloud, const Rows& members, Index group,
                     const AxesOptions& options, plain::GroupedAxes& out) {
-  plain::PrincipalAxes one = describe(cloud.subset(members), options);
+  Cloud object = cloud.subset(members);
+  if (object.total_weight() == 0) return;
+  plain::PrincipalAxes one = describe(std::move(object), options);
   std::apply(
       [&](auto&... all) {
         std::apply([&](auto&... field) { (store(all, group, field), ...); }, one.object_fields());
@@ -97,12 +99,13 @@ eigenpca::plain::GroupedAxes eigenpca::plain::grouped_axes(const DenseView& poin
   using namespace detail;
   using namespace detail::geometry;
   const Call call(options.n_jobs, &options.progress);
-  const Cloud cloud = read_cloud(points, "points", 0);
+  Cloud cloud = read_cloud(points, "points", 0);
   if (n_labels != cloud.total) {
     refuse("labels has ", n_labels, " entries, but there are ", cloud.total,
            " points. Give one label for each point.");
   }
   check_options(options, cloud.dims);
+  read_weights(options.weights, cloud);
   GroupedAxes out;
   const Rows groups = number_labels(labels, n_labels, out.labels);
   const auto count = static_cast<Index>(out.labels.size());
@@ -125,7 +128,7 @@ eigenpca::plain::GroupedAxes eigenpca::plain::grouped_axes(const DenseView& poin
       if (group % 16 == 0) checkpoint(real(group) / real(count));
       const Index* first = order.data() + starts[group];
       members.assign(first, first + out.counts[group]);
-      if (!members.empty()) describe_group(cloud, members, group, options, out);
+      describe_group(cloud, members, group, options, out);
     }
   });
   return out;

@@ -10,7 +10,7 @@ eigenpca::plain::MCD eigenpca::plain::mcd(const DenseView& points, const RunOpti
   using namespace detail::geometry;
   const Call call(options.n_jobs, &options.progress);
   Cloud cloud = read_cloud(points, "points", 2, true);
-  cloud.centre(cloud.size());
+  cloud.centre_robustly();
   const McdFit fit = fit_mcd(cloud);
   const Index d = cloud.dims;
   return {{fit.location.data(), fit.location.data() + d},

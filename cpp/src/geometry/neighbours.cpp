@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "base/errors.hpp"
+#include "base/memory.hpp"
 #include "base/parallel.hpp"
 #include "kernels/dispatch.hpp"
 
@@ -18,6 +20,7 @@ class Vicinity {
   /// Gathers all within a squared distance of the box, or returns false if there are over `most`.
   bool gather(const Node& root, const Box& box, double reach2, Index most) {
     count_ = 0;
+    reserve(0);
     masses_.clear();
     if (!visit(root, box, reach2 * (1 + 8 * epsilon), most)) return false;
     if (!masses_.empty()) masses_.resize(count_, 1);
@@ -100,17 +103,26 @@ class Searcher {
   /// The kernel divides by a squared reach.
   static double usable(double reach2) { return std::clamp(reach2, 1e-300, 1e300); }
 
+  /// More candidates than this cost each point more than a walk of its own.
+  Index most_candidates() const { return 600 + 30 * k_; }
+
   void search_radius(const Node& leaf) {
-    near_.gather(tree_.root(), leaf.box, radius2_, tree_.root().size);
+    const Index all = tree_.root().size;
+    const bool compact = leaf.box.diagonal2() <= 16 * radius2_;
+    const bool shared =
+        near_.gather(tree_.root(), leaf.box, radius2_, compact ? all : most_candidates());
     for (const Point* query : waiting_) {
-      const Index listed = nearest_(near_.shortlist(), query->at, usable(radius2_), 0, guess_);
-      Index size = 0;
-      for (Index i = 0; i < listed; ++i) {
-        near_.found[size] = near_.found[i];
-        size += static_cast<Index>(neighbour(*query, near_.found[i]).distance2 <= radius2_);
+      if (!shared) {
+        Box alone;
+        alone.include(query->at);
+        near_.gather(tree_.root(), alone, radius2_, all);
       }
-      deliver(*query, size);
+      deliver_within(*query);
     }
+  }
+
+  void deliver_within(const Point& query) {
+    deliver(query, nearest_(near_.shortlist(), query.at, usable(radius2_), 0, guess_));
   }
 
   // The reach is guessed from the last leaf. A point that has k candidates within it is done, and
@@ -125,8 +137,10 @@ class Searcher {
     for (int round = 0; round < 6 && !waiting_.empty() && reach2 > 0; ++round) {
       Box box;
       for (const Point* query : waiting_) box.include(query->at);
-      reach2 = usable(reach2);
-      if (!near_.gather(tree_.root(), box, reach2, 600 + 30 * k_)) {
+      // With a margin for the kernel's single precision.
+      const double whole_radius2 = usable(radius2_ * (1 + 1e-5));
+      reach2 = std::min(usable(reach2), whole_radius2);
+      if (!near_.gather(tree_.root(), box, reach2, most_candidates())) {
         if (needed > 0) break;
         reach2 /= 6;
         continue;
@@ -136,6 +150,11 @@ class Searcher {
       std::size_t left = 0;
       for (const Point* query : waiting_) {
         const Index listed = nearest_(list, query->at, reach2, k_, guess_);
+        if (listed == 0 && reach2 == whole_radius2) {
+          needed += reach2;
+          deliver_within(*query);
+          continue;
+        }
         if (listed == 0) {
           waiting_[left++] = query;
           continue;
@@ -181,7 +200,16 @@ class Searcher {
     return {point->distance2(query.at), point};
   }
 
-  void deliver(const Point& query, Index size) {
+  /// Hands over those of the first `listed` that lie within the radius.
+  void deliver(const Point& query, Index listed) {
+    Index size = listed;
+    if (radius2_ < infinity) {
+      size = 0;
+      for (Index i = 0; i < listed; ++i) {
+        near_.found[size] = near_.found[i];
+        size += static_cast<Index>(neighbour(query, near_.found[i]).distance2 <= radius2_);
+      }
+    }
     sink_.take({&query, copies_, near_.found.data(), size, near_.points.data(), near_.masses()});
   }
 
@@ -201,20 +229,46 @@ class Searcher {
 
 }  // namespace
 
-void for_neighbourhoods(const Tree& tree, Reach reach, FunctionRef<void(Search)> task) {
+void for_neighbourhoods(const Tree& tree, const Tree& queries, Reach reach,
+                        FunctionRef<void(Search)> task) {
   begin_stage("searching");
   constexpr Index leaves_per_task = 64;
-  const auto count = static_cast<Index>(tree.leaves().size());
+  const auto count = static_cast<Index>(queries.leaves().size());
   const Index tasks = (count + leaves_per_task - 1) / leaves_per_task;
-  parallel_for(tasks, threads_for(4e-7 * real(tree.root().size)), [&](Index t) {
+  parallel_for(tasks, threads_for(4e-7 * real(queries.root().size)), [&](Index t) {
     task([&](NeighbourhoodSink& sink) {
       Searcher searcher(tree, reach, sink);
       const Range range = part_of(count, tasks, t);
       for (Index leaf = range.begin; leaf < range.end(); ++leaf) {
         if (leaf % 4 == 0) checkpoint(real(leaf) / real(count));
-        searcher.search(*tree.leaves()[leaf]);
+        searcher.search(*queries.leaves()[leaf]);
       }
     });
+  });
+}
+
+NeighbourGraph::NeighbourGraph(const Tree& tree, Index k)
+    : points_(tree.root().points), k_(std::min(k, tree.root().size)) {
+  const Index n = tree.root().size;
+  if (n > std::numeric_limits<std::int32_t>::max())
+    refuse("There are ", n, " points, but at most 2^31 - 1 can be linked. Use fewer.");
+  require_memory(real(n) * real(k_) / 2, "the graph of neighbours");
+  links_.resize(n * k_);
+  radii2_.resize(n);
+  const auto link = [&](const Neighbourhood& near) {
+    for (Index i = near.query - points_; i < near.query - points_ + near.copies; ++i) {
+      double radius2 = 0;
+      for (Index j = 0; j < k_; ++j) {
+        const Point* other = near.candidates[near.found[j]];
+        links_[i * k_ + j] = static_cast<std::uint32_t>(other - points_);
+        radius2 = std::max(radius2, other->distance2(near.query->at));
+      }
+      radii2_[i] = radius2;
+    }
+  };
+  for_neighbourhoods(tree, tree, {k_}, [&](Search search) {
+    SinkOf sink(link);
+    search(sink);
   });
 }
 

@@ -7,15 +7,17 @@
 namespace eigenpca::detail::geometry {
 namespace {
 
-/// Of the rows of `x` about `centre`.
-Scatter scatter_of(const Matrix& x, const Vec3& centre) {
+/// Of the rows of `x` about `centre`. `weights` may be empty.
+Scatter scatter_of(const Matrix& x, const Array& weights, const Vec3& centre) {
   // Summing by blocks keeps the rounding error from growing with the number of points.
   constexpr Index block = 1024;
   Scatter total;
   for (Index first = 0; first < x.rows(); first += block) {
     Scatter part;
     for (Index i = first; i < std::min(first + block, x.rows()); ++i) {
-      part.add(x(i, 0) - centre.x(), x(i, 1) - centre.y(), x(i, 2) - centre.z());
+      const Vec3 offset(x(i, 0) - centre.x(), x(i, 1) - centre.y(), x(i, 2) - centre.z());
+      weights.size() > 0 ? part.add(offset.x(), offset.y(), offset.z(), weights[i])
+                         : part.add(offset);
     }
     total = total + part;
   }
@@ -49,11 +51,14 @@ Spectrum3 spectrum_of(const Mat3& matrix) {
 }
 
 Pose fit_pose(const Cloud& cloud, bool standardize) {
-  const double n = real(cloud.size());
-  const double divisor = std::max(n - 1, 1.0);
+  const double n = cloud.total_weight();
+  const double divisor = n > 1 ? n - 1 : 1;
   Vec3 guess;
-  for (Index j = 0; j < 3; ++j) guess[j] = cloud.x.col(j).sum() / n;
-  const Scatter scatter = scatter_of(cloud.x, guess);
+  for (Index j = 0; j < 3; ++j) {
+    const auto column = cloud.x.col(j).array();
+    guess[j] = (cloud.is_weighted() ? (column * cloud.weights).sum() : column.sum()) / n;
+  }
+  const Scatter scatter = scatter_of(cloud.x, cloud.weights, guess);
   const Mat3 covariance = scatter.covariance(divisor);
   Pose pose{spectrum_of(covariance), guess + scatter.mean()};
   if (standardize) standardize_axes(cloud, covariance, pose);
@@ -61,7 +66,8 @@ Pose fit_pose(const Cloud& cloud, bool standardize) {
   // A covariance holds small variances only to epsilon times the largest. Along the axes that it
   // gives, the points show them in full.
   if (standardize || pose.values[cloud.dims - 1] < 1e-6 * pose.values[0]) {
-    Mat3 turned = scatter_of(project(cloud, pose), Vec3::Zero()).covariance(divisor);
+    Mat3 turned =
+        scatter_of(project(cloud.x, pose), cloud.weights, Vec3::Zero()).covariance(divisor);
     const double along_first = turned(0, 0);
     if (standardize) {
       // Uncoupled, and larger than the others, the first axis stays as it is.
@@ -83,20 +89,31 @@ Pose fit_pose(const Cloud& cloud, bool standardize) {
   return pose;
 }
 
-Matrix project(const Cloud& cloud, const Pose& pose) {
-  Matrix along(cloud.size(), 3);
-  const auto centred = [&](Index j) { return cloud.x.col(j).array() - pose.mean[j]; };
-  for (Index a = 0; a < cloud.dims; ++a) {
-    along.col(a) =
-        centred(0) * pose.axes(a, 0) + centred(1) * pose.axes(a, 1) + centred(2) * pose.axes(a, 2);
+Matrix project(Matrix points, const Pose& pose) {
+  const Mat3 axes = pose.axes;
+  const Vec3 mean = pose.mean;
+  double* __restrict x = points.col(0).data();
+  double* __restrict y = points.col(1).data();
+  double* __restrict z = points.col(2).data();
+  const Index n = points.rows();
+  for (Index i = 0; i < n; ++i) {
+    const double dx = x[i] - mean[0];
+    const double dy = y[i] - mean[1];
+    const double dz = z[i] - mean[2];
+    x[i] = dx * axes(0, 0) + dy * axes(0, 1) + dz * axes(0, 2);
+    y[i] = dx * axes(1, 0) + dy * axes(1, 1) + dz * axes(1, 2);
+    z[i] = dx * axes(2, 0) + dy * axes(2, 1) + dz * axes(2, 2);
   }
-  if (cloud.dims == 2) along.col(2).setZero();
-  return along;
+  return points;
 }
 
 double rounding_along(const Cloud& cloud, const Pose& pose, const Vec3& axis) {
+  const Vec3 spread = (pose.axes.cwiseAbs2().transpose() * pose.values).cwiseSqrt();
   double sum = 4 * epsilon * std::sqrt(pose.values[0]);
-  for (Index j = 0; j < 3; ++j) sum += 0.5 * std::abs(axis[j]) * cloud.rounding(j, pose.mean[j]);
+  for (Index j = 0; j < 3; ++j) {
+    sum +=
+        0.5 * std::abs(axis[j]) * (cloud.rounding(j, pose.mean[j]) + cloud.precision * spread[j]);
+  }
   return sum;
 }
 

@@ -1,6 +1,7 @@
 // The moments of a few 3-D points and their principal frame, in fixed-size types.
 #pragma once
 
+#include "base/portable.hpp"
 #include "geometry/cloud.hpp"
 
 namespace eigenpca::detail::geometry {
@@ -8,7 +9,7 @@ namespace eigenpca::detail::geometry {
 /// Plain sums. They are accurate if the points are given relative to one that lies among them.
 class Scatter {
  public:
-  [[gnu::always_inline]] void add(double x, double y, double z, double weight = 1) {
+  EIGENPCA_INLINE void add(double x, double y, double z, double weight = 1) {
     const Pair xy(x, y);
     const Pair weighted = weight * xy;
     weight_ += weight;
@@ -62,15 +63,18 @@ class Spectra {
   static constexpr Index capacity = 32;
 
   void set(Index i, const Mat3& matrix) {
+    // The kernel squares the entries, which beside a far point can be tiny.
+    const double unit = unit_for(matrix.trace());
+    scales_[i] = 1 / unit;
     const double entries[] = {matrix(0, 0), matrix(1, 1), matrix(2, 2),
                               matrix(2, 1), matrix(2, 0), matrix(1, 0)};
-    for (Index e = 0; e < 6; ++e) table_[e * capacity + i] = entries[e];
+    for (Index e = 0; e < 6; ++e) table_[e * capacity + i] = entries[e] * unit;
   }
   void solve(Index count);
   Spectrum3 operator[](Index i) const {
     Spectrum3 s;
     for (Index a = 0; a < 3; ++a) {
-      s.values[a] = table_[a * capacity + i];
+      s.values[a] = table_[a * capacity + i] * scales_[i];
       for (Index j = 0; j < 3; ++j) s.axes(a, j) = table_[(6 + 3 * a + j) * capacity + i];
     }
     return s;
@@ -78,6 +82,7 @@ class Spectra {
 
  private:
   alignas(64) double table_[16 * capacity];
+  double scales_[capacity];
 };
 
 Spectrum3 spectrum_of(const Mat3& matrix);
@@ -91,8 +96,14 @@ struct Pose : Spectrum3 {
 /// If `standardize`, the first axis is that of the z-scores, and need not have the most variance.
 Pose fit_pose(const Cloud& cloud, bool standardize = false);
 
-/// (n, 3): the points along the pose's axes, from its mean.
-Matrix project(const Cloud& cloud, const Pose& pose);
+/// (n, 3): the points along the pose's axes, from its mean, in the memory that they came in.
+Matrix project(Matrix points, const Pose& pose);
+
+/// Whether axes a and a + 1 have so nearly the same variance that the frame could turn between
+/// them.
+inline bool are_tied(const Spectrum3& spectrum, Index a) {
+  return spectrum.values[a + 1] >= 0.95 * spectrum.values[a];
+}
 
 /// The largest distance along `axis` that rounding explains, among points spread as in `pose`.
 double rounding_along(const Cloud& cloud, const Pose& pose, const Vec3& axis);

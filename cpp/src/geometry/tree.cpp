@@ -136,16 +136,17 @@ void search(const Node& node, const double* query, std::size_t k, std::vector<Ne
 }
 
 /// Lowers `best` to the least squared distance that exceeds `above`.
-void closest(const Node& node, const double* query, double above, double& best) {
+void approach(const Node& node, const double* query, double above, Neighbour& best) {
   if (node.children != nullptr) {
     return visit_children(node, query, [&](const Node& child, double gap) {
-      if (gap < best) closest(child, query, above, best);
+      if (gap < best.distance2) approach(child, query, above, best);
     });
   }
-  double least = best;
-  for (Index i = 0; i < (node.is_heap() ? 1 : node.size); ++i) {
-    const double distance2 = node.points[i].distance2(query);
-    least = std::min(distance2 > above ? distance2 : infinity, least);
+  Neighbour least = best;
+  const Point* const end = node.points + (node.is_heap() ? 1 : node.size);
+  for (const Point* point = node.points; point < end; ++point) {
+    const double distance2 = point->distance2(query);
+    if (distance2 < least.distance2 && distance2 > above) least = {distance2, point};
   }
   best = least;
 }
@@ -187,16 +188,17 @@ void Tree::nearest(const double* query, Index k, std::vector<Neighbour>& found) 
   search(root_, query, k, found);
 }
 
-double Tree::gap2(const double* query) const {
-  double best = infinity;
-  closest(root_, query, -1, best);
+Neighbour Tree::closest(const double* query, const Point* hint) const {
+  if (hint == nullptr) hint = root_.points;
+  Neighbour best{hint->distance2(query), hint};
+  approach(root_, query, -1, best);
   return best;
 }
 
 double Tree::spacing2(const double* query) const {
-  double best = infinity;
-  closest(root_, query, 0, best);
-  return best;
+  Neighbour best{infinity, nullptr};
+  approach(root_, query, 0, best);
+  return best.distance2;
 }
 
 }  // namespace eigenpca::detail::geometry

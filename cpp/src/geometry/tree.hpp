@@ -76,9 +76,9 @@ class Tree {
   /// The k points nearest to `query`, as a heap with the farthest first.
   void nearest(const double* query, Index k, std::vector<Neighbour>& found) const;
 
-  /// The squared distance from `query` to the nearest point.
-  double gap2(const double* query) const;
-  /// The same for the nearest point that does not coincide with it; infinite if there is none.
+  /// A nearest point to `query`. A `hint` of one that lies near shortens the search.
+  Neighbour closest(const double* query, const Point* hint = nullptr) const;
+  /// The squared distance to the nearest point that does not coincide with it, or infinity.
   double spacing2(const double* query) const;
 
  private:

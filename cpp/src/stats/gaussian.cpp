@@ -59,7 +59,8 @@ void Gaussian::factorize(const Sample& sample, double slack) {
       const double rounding = sample.rounding(j, mean_[j]);
       const double variance = std::abs(lower_(j, j));
       lower_(j, j) =
-          variance + slack * (relative_floor * variance + rounding * rounding + absolute_floor);
+          variance + slack * ((relative_floor + sample.precision * sample.precision) * variance +
+                              rounding * rounding + absolute_floor);
     }
     factored = kernels().cholesky(mat(lower_));
   }

@@ -212,7 +212,7 @@ McdFit fit_mcd(const Sample& sample, Index support_size) {
 
 McdFit fit_mcd(Matrix values, Index support_size) {
   Sample sample = Sample::of(std::move(values));
-  sample.centre(sample.size());
+  sample.centre_robustly();
   return fit_mcd(sample, support_size);
 }
 

@@ -31,6 +31,11 @@ struct Sample {
   /// Moves the origin to the median of at most `probes` rows, and rescales. Only for a sample that
   /// is as it was read.
   void centre(Index probes = 7);
+  /// The same where nearly half of the rows may be anything, such as the largest double. Values so
+  /// far off that the squares of the others would underflow are drawn in, and stay very far off.
+  void centre_robustly();
+  /// Each row's largest coordinate, over the median of those that are not 0.
+  Array remoteness() const;
 };
 
 /// min(count, total) distinct numbers below `total`, in a random order that is always the same.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/portable.hpp"
 #include "base/random.hpp"
 
 namespace eigenpca::detail {
@@ -14,7 +15,7 @@ double choose_pivot(const double* values, Index n, Index rank, Random& random) {
   double sample[Size];
   for (int i = 0; i < Size; ++i) {
     double value = values[static_cast<Index>(random.uniform() * static_cast<double>(n))];
-#pragma GCC unroll 16
+    EIGENPCA_UNROLL(16)
     for (int j = 0; j < i; ++j) {
       const double held = sample[j];
       sample[j] = std::min(held, value);

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import geometry as _core
-from ._inputs import as_count, as_real
+from ._inputs import Shape, as_count, as_real
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -24,6 +24,13 @@ def build(kind: type[Result], values: Iterable[Any]) -> Result:
     result: Any = object.__new__(kind)
     result.__dict__.update(zip(result.__match_args__, values, strict=True))
     return result  # type: ignore[no-any-return]
+
+
+def shaped(fields: Sequence[Any], shape: Shape) -> Sequence[Any]:
+    """Per-point arrays, in the shape in which the points came."""
+    if len(shape) == 1:
+        return fields
+    return [array.reshape(shape + array.shape[1:]) for array in fields]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +71,8 @@ class PrincipalAxes(_AxesFields[float, Literal["reliable", "usable", "undefined"
     axes : (d, d) array
         One axis a row; a rotation.
     eigenvalues : (d,) array
-        The variance along each axis.
+        The variance along each axis. Axes whose eigenvalues lie within 5% of each other are turned
+        to give the smallest box.
     direction, eigenvalue
         The first axis and its variance.
     extents : (d,) array
@@ -106,11 +114,36 @@ class GroupedAxes(_AxesFields[Floats, NDArray[np.str_]]):
     labels : (g,) array
         The distinct labels, ascending.
     counts : (g,) array
-        Each object's points without NaN. An object that has none is NaN throughout.
+        Each object's points without NaN. An object that has none, or no weight, is NaN
+        throughout.
     """
 
     labels: NDArray[Any]
     counts: NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class BoundingBox:
+    """The smallest box that holds some points.
+
+    Attributes
+    ----------
+    center : (d,) array
+    axes : (d, d) array
+        One axis a row, the longest first; a rotation. With `up`, that is the last.
+    extents : (d,) array
+        The side along each axis.
+    corners : (2**d, d) array
+        In order around the bottom and then the top.
+    volume : float
+        In 2-D, the area.
+    """
+
+    center: Floats
+    axes: Floats
+    extents: Floats
+    corners: Floats = field(repr=False)
+    volume: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,6 +187,8 @@ class LocalPCA:
         (l1 - l2) / l1 and (l2 - l3) / l1.
     valid : (n,) bool array
         Whether the point has a normal.
+    counts : (n,) array
+        The points in the neighbourhood.
     """
 
     normals: Floats
@@ -163,6 +198,7 @@ class LocalPCA:
     linearity: Floats
     planarity: Floats
     valid: Mask
+    counts: NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,7 +208,8 @@ class Branches:
     Attributes
     ----------
     labels : (n,) array
-        Each point's part, or -1 if it holds NaN. Part 0 has the most points.
+        Each point's part, or -1 if it holds NaN or lies far from every part.
+        Part 0 has the most points.
     axes : tuple of PrincipalAxes
         `axes[i]` is `principal_axes(points[labels == i])`.
     """
@@ -190,9 +227,10 @@ class Alignment:
     transform : (d + 1, d + 1) array
         Homogeneous; it takes the source onto the target.
     rmse : float
-        The root mean square distance from each moved point to its nearest target point.
+        The root mean square distance from each moved point to its nearest target point, over
+        the closest `overlap` share of them.
     ambiguous : bool
-        Whether another rotation fits about as well.
+        Whether another pose fits about as well, or even this one fits poorly.
     """
 
     transform: Floats

@@ -8,34 +8,71 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._arrays import Array
-from ..geometry import PrincipalAxes
-from ..geometry._inputs import as_count, as_points
+from ..geometry import BoundingBox, PrincipalAxes
+from ..geometry._inputs import as_count, as_flag, as_points
 from ._canvas import canvas
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def axes(points: ArrayLike, result: PrincipalAxes, *, ax: Axes | None = None) -> Axes:
+def axes(
+    points: ArrayLike,
+    result: PrincipalAxes | BoundingBox,
+    *,
+    box: bool | BoundingBox = False,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw points with their outliers, the main axis at its min-max span, and the 3σ ellipse.
 
     Parameters
     ----------
-    points : (n, 2) or (n, 3) array
-    result : PrincipalAxes
-        What `principal_axes` returned for those points.
+    points : (..., 2) or (..., 3) array
+    result : PrincipalAxes or BoundingBox
+        What `principal_axes` returned for those points. A `BoundingBox` draws only that box.
+    box : bool or BoundingBox
+        Also draw the box along the axes, or this one.
     ax : matplotlib.axes.Axes, optional
 
     Returns
     -------
     matplotlib.axes.Axes
     """
-    if not isinstance(result, PrincipalAxes):
-        raise TypeError(f"result is a {type(result).__name__}. Pass what principal_axes returned.")
-    cloud = _cloud(points, (len(result.inliers), len(result.mean)), "result")
-    ax = _stage(ax, cloud)
-    outliers = ~result.inliers & ~np.isnan(result.residuals)
-    _draw(ax, cloud[result.inliers], ".", markersize=3, color="C0", label="points")
+    if not isinstance(result, (PrincipalAxes, BoundingBox)):
+        raise TypeError(
+            f"result is a {type(result).__name__}. "
+            "Pass what principal_axes or bounding_box returned."
+        )
+    if isinstance(result, BoundingBox):
+        cloud = _cloud(points, (len(as_points(points)[0]), len(result.center)), "result")
+        ax = _stage(ax, cloud)
+        _draw(ax, cloud, ".", markersize=3, color="C0", label="points")
+        _draw_box(ax, result.corners)
+        ax.set_title(" × ".join(f"{side:.4g}" for side in result.extents))
+    else:
+        cloud = _cloud(points, (result.inliers.size, len(result.mean)), "result")
+        ax = _stage(ax, cloud)
+        if isinstance(box, BoundingBox):
+            _draw_box(ax, box.corners)
+        elif as_flag(box, "box"):
+            _draw_box(ax, result.box)
+        _draw_fit(ax, cloud, result)
+    ax.set_aspect("equal", adjustable="datalim")
+    return ax
+
+
+def _draw_box(ax: Axes, corners: Array) -> None:
+    """As one line, which runs round the bottom and the top, and twice along some edges."""
+    path = (
+        [0, 1, 2, 3, 0] if len(corners) == 4 else [0, 1, 2, 3, 0, 4, 5, 1, 5, 6, 2, 6, 7, 3, 7, 4]
+    )
+    _draw(ax, corners[path], "-", color="C4", linewidth=1, label="box")
+
+
+def _draw_fit(ax: Axes, cloud: Array, result: PrincipalAxes) -> None:
+    inliers = result.inliers.ravel()
+    outliers = ~inliers & ~np.isnan(result.residuals.ravel())
+    _draw(ax, cloud[inliers], ".", markersize=3, color="C0", label="points")
     if outliers.any():
         _draw(ax, cloud[outliers], "x", markersize=4, color="C3", label="outliers")
     along = result.projections[result.inliers]
@@ -44,8 +81,6 @@ def axes(points: ArrayLike, result: PrincipalAxes, *, ax: Axes | None = None) ->
     _draw(ax, result.ellipse(3), "--", color="C2", linewidth=1, label="3σ ellipse")
     ax.set_title(f"{_heading(result)}, span {result.span_minmax:.4g}")
     ax.legend(loc="upper left" if result.angle < 90 else "upper right")
-    ax.set_aspect("equal", adjustable="datalim")
-    return ax
 
 
 def direction_field(
@@ -55,7 +90,7 @@ def direction_field(
 
     Parameters
     ----------
-    points, directions : (n, 2) or (n, 3) arrays
+    points, directions : (..., 2) or (..., 3) arrays
     ax : matplotlib.axes.Axes, optional
     cells : int
         How many cells span the longest side of the cloud.
@@ -64,7 +99,7 @@ def direction_field(
     -------
     matplotlib.axes.Axes
     """
-    field = as_points(directions, "directions")
+    field = as_points(directions, "directions")[0]
     cloud = _cloud(points, field.shape, "directions")
     if as_count(cells, "cells") < 1:
         raise ValueError(f"cells is {cells}, but it must be at least 1.")
@@ -93,7 +128,7 @@ def _heading(result: PrincipalAxes) -> str:
 
 
 def _cloud(points: ArrayLike, shape: tuple[int, ...], other: str) -> Array:
-    cloud = as_points(points).astype(np.float64, copy=False)
+    cloud = as_points(points)[0].astype(np.float64, copy=False)
     if cloud.shape[1] not in (2, 3):
         raise ValueError(f"points has shape {cloud.shape}, but it must be (n, 2) or (n, 3).")
     if cloud.shape != shape:

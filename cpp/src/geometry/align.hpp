@@ -1,0 +1,23 @@
+// Two ways to find the motion between clouds. Both clouds are centred, and have one unit.
+#pragma once
+
+#include "geometry/icp.hpp"
+#include "geometry/scatter.hpp"
+
+namespace eigenpca::detail::geometry {
+
+struct Placement {
+  Motion motion;
+  bool ambiguous = false;
+};
+
+/// A cloud's principal axes, as a rotation.
+Pose frame_of(const Cloud& cloud);
+
+/// The motions that take one frame onto another: 2 in the plane and 4 in space.
+std::vector<Motion> frame_motions(const Pose& from, const Pose& to, Index dims);
+
+/// By ICP from many starts. `whole` is the target's tree.
+Placement place_by_icp(const Cloud& source, const Cloud& target, const Tree& whole, double overlap);
+
+}  // namespace eigenpca::detail::geometry

@@ -1,0 +1,200 @@
+// Gives an outline back the parts that a robust method cut off.
+//
+// Half of a thin outline lies on one edge, so to a statistic the other edge is an outlier. What
+// tells it from a clump is its shape: it is thin, and it is joined to the points that were kept.
+#include <map>
+
+#include "base/parallel.hpp"
+#include "geometry/local.hpp"
+#include "geometry/robust.hpp"
+#include "geometry/scatter.hpp"
+#include "geometry/sets.hpp"
+#include "stats/select.hpp"
+
+namespace eigenpca::detail::geometry {
+namespace {
+
+constexpr Index most_sites = 16384;
+/// Random points on a curve leave a gap that k links do not bridge about once in 2^k points.
+constexpr Index most_links = 20;
+constexpr Index least_links = 6;
+/// Fewer points than this have no shape to judge.
+constexpr Index least_piece = 10;
+
+/// The share of a piece's largest local variance that lies across it, at the median. In a round
+/// clump that is about 0.4 in the plane and 0.2 in space. `across` is the axis to look along.
+double thickness(const Cloud& piece, Index across) {
+  const Tree tree(piece);
+  const plain::Matrix values = fit_locally(piece, tree, {least_piece}, false).eigenvalues;
+  Array ratios(piece.size());
+  for (Index i = 0; i < piece.size(); ++i) {
+    const Vec3 local = get(values, i);
+    ratios[i] = local[0] > 0 ? local[across] / local[0] : 1;
+  }
+  return Selector().median(ratios);
+}
+
+/// A noisy edge is thin only from afar, and a winding one only from near.
+bool is_thin(const Cloud& piece, Index across) {
+  const double limit = across == 1 ? 0.12 : 0.05;
+  for (const Index count : {Index{64}, Index{512}, most_sites}) {
+    if (thickness(piece.subset(sample_rows(piece.size(), count)), across) < limit) return true;
+    if (count >= piece.size()) break;
+  }
+  return false;
+}
+
+/// Distinct points, each linked to those that are among its nearest and have it among theirs.
+/// Such links follow the density of the object, and do not reach out to clutter.
+class Outline {
+ public:
+  Outline(const Cloud& sites, const Tree& tree, const std::vector<std::uint8_t>& kept)
+      : sites_(sites),
+        graph_(tree, std::clamp(sites.size() / 8, least_links, most_links)),
+        kept_(kept),
+        across_(fit_pose(sites.subset(rows_within(sites.remoteness(), 100))).values[2] > 0 ? 2
+                                                                                           : 1) {}
+
+  /// For each site that is given back, the squared distance that it speaks for; for others, -1.
+  Array restored() const {
+    Array reach2 = Array::Constant(sites_.size(), -1);
+    for (const auto& [root, piece] : pieces()) {
+      if (!belongs(piece)) continue;
+      for (const Index i : piece.members) {
+        if (lies_on_outline(i)) reach2[graph_.point(i).row] = graph_.radius2(i);
+      }
+    }
+    return reach2;
+  }
+
+ private:
+  /// Linked points that were all left out.
+  struct Piece {
+    Rows members;
+    bool touches = false;  ///< It is linked to a point that was kept.
+  };
+
+  bool is_kept(Index i) const { return kept_[graph_.point(i).row] != 0; }
+  double distance2(Index i, Index j) const { return graph_.point(i).distance2(graph_.point(j).at); }
+
+  std::map<Index, Piece> pieces() const {
+    DisjointSets sets(graph_.size());
+    std::vector<bool> touches(graph_.size());
+    for (Index i = 0; i < graph_.size(); ++i) {
+      for (Index n = 0; n < graph_.k() && !is_kept(i); ++n) {
+        const Index j = graph_.neighbour(i, n);
+        if (distance2(i, j) > graph_.radius2(j) * (1 + 1e-9)) continue;
+        if (is_kept(j)) {
+          touches[i] = true;
+        } else {
+          sets.join(i, j);
+        }
+      }
+    }
+    std::map<Index, Piece> all;
+    for (Index i = 0; i < graph_.size(); ++i) {
+      if (is_kept(i)) continue;
+      Piece& piece = all[sets.find(i).root];
+      piece.members.push_back(i);
+      piece.touches = piece.touches || touches[i];
+    }
+    return all;
+  }
+
+  bool belongs(const Piece& piece) const {
+    if (static_cast<Index>(piece.members.size()) < least_piece) return piece.touches;
+    Rows rows;
+    for (const Index i : piece.members) rows.push_back(graph_.point(i).row);
+    const Cloud points = sites_.subset(rows);
+    return (piece.touches || runs_alongside(points)) && is_thin(points, across_);
+  }
+
+  /// Whether it is the other edge of a strip whose ends are missing or sparse: nearly as many
+  /// points as were kept, as long as they are, and nearer to them than that length.
+  bool runs_alongside(const Cloud& piece) const {
+    constexpr double nearly = 0.7;
+    Rows rows;
+    for (Index i = 0; i < sites_.size(); ++i) {
+      if (kept_[i] != 0) rows.push_back(i);
+    }
+    if (rows.empty() || real(piece.size()) < nearly * real(static_cast<Index>(rows.size())))
+      return false;
+    const Pose edge = fit_pose(sites_.subset(rows));
+    const Pose other = fit_pose(piece);
+    const double along = (other.axes * edge.axes.row(0).transpose()).cwiseAbs2().dot(other.values);
+    return along > nearly * std::max(edge.values[0], other.values[0]) &&
+           (other.mean - edge.mean).squaredNorm() < 3 * edge.values[0];
+  }
+
+  /// Whether a point lies as near to the line or plane of its neighbours as they do themselves,
+  /// give or take one step between points.
+  bool lies_on_outline(Index i) const {
+    constexpr double deviations = 4;  // of the median absolute kind: 2.7 standard ones
+    Scatter scatter;
+    std::vector<Vec3> offsets;
+    std::vector<double> steps;
+    for (Index n = 0; n < graph_.k(); ++n) {
+      const Index j = graph_.neighbour(i, n);
+      if (j == i) continue;
+      scatter.add(offsets.emplace_back(graph_.position(j) - graph_.position(i)));
+      steps.push_back(step2(j));
+    }
+    const Spectrum3 local = spectrum_of(scatter.covariance(1));
+    const double step = std::sqrt(selector_.median(steps));
+    std::vector<double> distances(offsets.size());
+    for (Index a = 1; a < sites_.dims; ++a) {
+      for (std::size_t n = 0; n < offsets.size(); ++n)
+        distances[n] = std::abs(local.axes.row(a).dot(offsets[n] - scatter.mean()));
+      if (std::abs(local.axes.row(a).dot(scatter.mean())) >
+          deviations * selector_.median(distances) + step)
+        return false;
+    }
+    return true;
+  }
+
+  /// The squared distance to the nearest other point.
+  double step2(Index i) const {
+    double least = infinity;
+    for (Index n = 0; n < graph_.k(); ++n) {
+      const Index j = graph_.neighbour(i, n);
+      if (j != i) least = std::min(least, distance2(i, j));
+    }
+    return least;
+  }
+
+  const Cloud& sites_;
+  NeighbourGraph graph_;
+  const std::vector<std::uint8_t>& kept_;
+  Index across_;
+  mutable Selector selector_;
+};
+
+}  // namespace
+
+Rows complete_outline(const Cloud& cloud, const Rows& inliers) {
+  if (static_cast<Index>(inliers.size()) == cloud.size()) return inliers;
+  std::vector<std::uint8_t> kept(cloud.size());
+  for (const Index i : inliers) kept[i] = 1;
+  const Rows drawn = sample_rows(cloud.size(), most_sites);
+  Rows rows = distinct_points(cloud.subset(drawn));
+  if (static_cast<Index>(rows.size()) < least_piece) return inliers;
+  std::vector<std::uint8_t> kept_sites;
+  for (Index& row : rows) kept_sites.push_back(kept[row = drawn[row]]);
+  const Cloud sites = cloud.subset(rows);
+  const Tree tree(sites);
+  const Array reach2 = Outline(sites, tree, kept_sites).restored();
+  if (reach2.maxCoeff() < 0) return inliers;
+
+  Rows all;
+  for (Index i = 0; i < cloud.size(); ++i) {
+    if (i % 16384 == 0) checkpoint();
+    if (kept[i] == 0) {
+      const Neighbour site = tree.closest(cloud.point(i).data());
+      if (site.distance2 > reach2[site.point->row]) continue;
+    }
+    all.push_back(i);
+  }
+  return all;
+}
+
+}  // namespace eigenpca::detail::geometry

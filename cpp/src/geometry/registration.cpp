@@ -1,0 +1,223 @@
+// The pose from any start. Many starts get a short ICP on few points, the best few a longer one on
+// more, and only the winner sees the whole target.
+#include <Eigen/Geometry>
+
+#include "base/parallel.hpp"
+#include "geometry/align.hpp"
+#include "stats/select.hpp"
+
+namespace eigenpca::detail::geometry {
+namespace {
+
+using Fit = Icp::Fit;
+
+struct Stage {
+  Index source_points;
+  int steps;
+};
+constexpr Stage coarse_stage{160, 12};
+constexpr Stage middle_stage{640, 20};
+constexpr Stage fine_stage{4096, 30};
+constexpr Index coarse_sites = 1024;
+constexpr Index fine_sites = 8192;
+constexpr std::size_t most_finalists = 6;
+
+/// A point this many times farther from the median than most is no part of the object.
+constexpr double stray_distance = 30;
+/// Axes whose variances are closer than this may change places when a part is cut away.
+constexpr double close_variances = 0.5;
+/// Poses are different if they lie this many radii of the source apart.
+constexpr double apart = 0.1;
+/// An error counts as no match at all from this many times the noise.
+constexpr double unmatched = 5;
+
+/// Enough points for every sample, in a random order, without strays.
+Cloud pool_of(const Cloud& cloud) {
+  const Cloud pool = cloud.subset(sample_rows(cloud.size(), 4 * fine_sites));
+  return pool.subset(rows_within(pool.remoteness(), stray_distance));
+}
+
+double quantile_of(const Array& errors, double share) {
+  return Selector().quantile(errors.data(), errors.size(), share);
+}
+
+/// Compares fits of the same points by their mean squared error, in which a point that has no
+/// match counts the same however far off it is.
+class Judge {
+ public:
+  Judge(const std::vector<Fit>& fits, const Surface& target, double radius) {
+    constexpr double deviations_per_median = 1.4826;
+    constexpr double finest = 1e-3;  // of the radius: what tells poses apart on flawless data
+    for (const Fit& fit : fits)
+      noise_ = std::min(noise_, deviations_per_median * quantile_of(fit.errors, 0.5));
+    noise_ = std::max({noise_, target.roughness(), finest * radius});
+  }
+
+  /// In units of the noise.
+  double cost(const Fit& fit) const { return (fit.errors / noise_).min(unmatched).square().mean(); }
+
+  void sort(std::vector<Fit>& fits) const {
+    std::stable_sort(fits.begin(), fits.end(),
+                     [&](const Fit& a, const Fit& b) { return cost(a) < cost(b); });
+  }
+
+  /// Costs below 1 tell how the points were sampled, not what shape they have.
+  bool is_rival(const Fit& other, const Fit& best) const {
+    return cost(other) <= 1.1 * std::max(cost(best), 1.0) + 0.5;
+  }
+
+ private:
+  double noise_ = infinity;
+};
+
+std::vector<Fit> refine_all(const Icp& icp, const std::vector<Motion>& starts, Stage stage,
+                            double width) {
+  std::vector<Fit> fits(starts.size());
+  const auto count = static_cast<Index>(starts.size());
+  parallel_for(count, threads_for(3e-7 * real(count * stage.source_points * stage.steps)),
+               [&](Index i) { fits[i] = icp.refine(starts[i], stage.steps, width); });
+  return fits;
+}
+
+class Registration {
+ public:
+  Registration(const Cloud& source, const Cloud& target, double overlap)
+      : overlap_(overlap),
+        source_(pool_of(source)),
+        target_(pool_of(target)),
+        from_(frame_of(source_)),
+        to_(frame_of(target_)),
+        few_(even_sample(source_, coarse_stage.source_points)),
+        some_(even_sample(source_, middle_stage.source_points)),
+        many_(even_sample(source_, fine_stage.source_points)),
+        rough_(even_sample(target_, coarse_sites)),
+        smooth_(even_sample(target_, fine_sites)),
+        coarse_(few_, rough_, overlap),
+        middle_(some_, smooth_, overlap) {}
+
+  Placement run(const Tree& whole, const std::vector<Motion>& exact) const {
+    const bool partial = overlap_ < 0.8;
+    std::vector<Fit> fits = finalists(starts(partial));
+    // Unless the fit is close all over, the frames may have misled.
+    if (!partial && !fits_well(fits[0], 0.85)) fits = finalists(starts(true));
+
+    const Icp fine(many_, smooth_, overlap_, &whole);
+    const Fit best = fine.refine(copy_or(fits[0].motion, exact, whole), fine_stage.steps, 0);
+    const Judge judge(fits, smooth_, middle_.radius());
+    fits.push_back(middle_.refine(best.loosest, 1, 0));
+    const auto is_rival = [&](const Fit& other) {
+      return are_apart(other.motion, best.motion) && judge.is_rival(other, fits[0]);
+    };
+    return {best.motion, many_.size() <= many_.dims || !fits_well(best, 0.7) ||
+                             std::any_of(fits.begin(), fits.end(), is_rival)};
+  }
+
+ private:
+  bool are_apart(const Motion& a, const Motion& b) const {
+    return middle_.distance(a, b) > apart * middle_.radius();
+  }
+
+  /// Whether that share of the errors is as small as the roughness of the clouds explains.
+  bool fits_well(const Fit& fit, double share) const {
+    constexpr double deviations = 3;
+    constexpr double tolerance = 0.005;  // of the radius
+    const double error = quantile_of(fit.errors, share);
+    return error <= std::max(deviations * smooth_.roughness(), tolerance * middle_.radius()) ||
+           error <=
+               std::min(deviations * Surface(many_).roughness(), 10 * tolerance * middle_.radius());
+  }
+
+  /// The turns of the source's frame to try: eighths of a circle about each axis across which the
+  /// variances are close, or if `thorough` enough to come near any rotation.
+  std::vector<Mat3> turns(bool thorough) const {
+    const auto are_close = [&](Index a) {
+      return from_.values[a + 1] > close_variances * from_.values[a] ||
+             to_.values[a + 1] > close_variances * to_.values[a];
+    };
+    const auto about = [](Index axis, double eighths) -> Mat3 {
+      return Eigen::AngleAxisd(eighths * pi / 4, Vec3::Unit(axis)).matrix();
+    };
+    std::vector<Mat3> all{Mat3::Identity()};
+    if (source_.dims == 2) {
+      for (int step = 1; step < 8 && (thorough || are_close(0)); ++step)
+        all.push_back(about(2, step / 2.0));
+    } else if (thorough || (are_close(0) && are_close(1))) {
+      // With the four half turns, these six are the rotations of a cube.
+      all.insert(all.end(), {about(0, 2), about(1, 2), about(2, 2), about(0, 2) * about(1, 2),
+                             about(1, 2) * about(0, 2)});
+      for (Index i = 0; i < 18; ++i) all.emplace_back(all[i / 3] * about(i % 3, 1));
+    } else if (are_close(0) || are_close(1)) {
+      for (int step = 1; step < 4; ++step) all.push_back(about(are_close(0) ? 2 : 0, step));
+    }
+    return all;
+  }
+
+  std::vector<Motion> starts(bool thorough) const {
+    std::vector<Motion> all;
+    const Vec3 in_place = (source_.origin - target_.origin) * target_.unit;
+    if (in_place.norm() < stray_distance * middle_.radius())
+      all.push_back({Mat3::Identity(), in_place});
+    for (const Mat3& turn : turns(thorough)) {
+      Pose turned = from_;
+      turned.axes = turn * from_.axes;
+      for (const Motion& motion : frame_motions(turned, to_, source_.dims)) all.push_back(motion);
+    }
+    return all;
+  }
+
+  /// The best few different poses that the starts lead to, the best first.
+  std::vector<Fit> finalists(const std::vector<Motion>& starts) const {
+    std::vector<Fit> fits = refine_all(coarse_, starts, coarse_stage, coarse_.radius());
+    const Judge judge(fits, rough_, coarse_.radius());
+    judge.sort(fits);
+    std::vector<Motion> chosen;
+    for (const Fit& fit : fits) {
+      const bool hopeless = judge.cost(fit) > 2 * std::max(judge.cost(fits[0]), 1.0) + 2;
+      if (hopeless || chosen.size() == most_finalists) break;
+      const auto is_apart = [&](const Motion& other) { return are_apart(fit.motion, other); };
+      if (std::all_of(chosen.begin(), chosen.end(), is_apart)) chosen.push_back(fit.motion);
+    }
+    fits = refine_all(middle_, chosen, middle_stage, unmatched * rough_.roughness());
+    Judge(fits, smooth_, middle_.radius()).sort(fits);
+    return fits;
+  }
+
+  /// If the target is a moved copy of the source, one of the `exact` motions takes point onto
+  /// point, which ICP on samples of a solid would not find again. Otherwise this is `found`.
+  Motion copy_or(const Motion& found, const std::vector<Motion>& exact, const Tree& whole) const {
+    const auto misses = [&](const Motion& motion) {
+      Array squares(std::min<Index>(source_.size(), 32));
+      for (Index i = 0; i < squares.size(); ++i)
+        squares[i] = whole.closest(motion(source_.point(i)).data()).distance2;
+      return squares.mean();
+    };
+    const double limit = 0.01 * misses(found);
+    const auto copy = std::find_if(exact.begin(), exact.end(),
+                                   [&](const Motion& motion) { return misses(motion) < limit; });
+    return copy != exact.end() ? *copy : found;
+  }
+
+  double overlap_;
+  Cloud source_;
+  Cloud target_;
+  Pose from_;
+  Pose to_;
+  Cloud few_;
+  Cloud some_;
+  Cloud many_;
+  Surface rough_;
+  Surface smooth_;
+  Icp coarse_;
+  Icp middle_;
+};
+
+}  // namespace
+
+Placement place_by_icp(const Cloud& source, const Cloud& target, const Tree& whole,
+                       double overlap) {
+  begin_stage("aligning");
+  const auto exact = frame_motions(frame_of(source), frame_of(target), source.dims);
+  return Registration(source, target, overlap).run(whole, exact);
+}
+
+}  // namespace eigenpca::detail::geometry

@@ -1,0 +1,148 @@
+#include "geometry/surface.hpp"
+
+#include "geometry/neighbours.hpp"
+#include "geometry/scatter.hpp"
+#include "stats/select.hpp"
+
+namespace eigenpca::detail::geometry {
+namespace {
+
+constexpr Index patch_points = 12;
+
+/// Moves bit i of a 21-bit number to place 3 i.
+std::uint64_t spread_bits(std::uint64_t bits) {
+  std::uint64_t spread = 0;
+  for (unsigned i = 0; i < 21; i += 3) {
+    constexpr std::uint64_t octal[] = {0, 01, 010, 011, 0100, 0101, 0110, 0111};
+    spread |= octal[(bits >> i) & 7U] << (3 * i);
+  }
+  return spread;
+}
+
+/// Each point's place along the Z-order curve, and its row, ascending.
+std::vector<std::pair<std::uint64_t, Index>> z_order(const Cloud& cloud, Index count) {
+  const Vec3 low = cloud.x.topRows(count).colwise().minCoeff();
+  const Vec3 high = cloud.x.topRows(count).colwise().maxCoeff();
+  const double scale = (0x1p21 - 1) / std::max((high - low).maxCoeff(), 1e-300);
+  std::vector<std::pair<std::uint64_t, Index>> order(count);
+  for (Index i = 0; i < count; ++i) {
+    const Vec3 cell = (cloud.point(i) - low) * scale;
+    const auto bits = [&](Index j) { return spread_bits(static_cast<std::uint64_t>(cell[j])); };
+    order[i] = {bits(0) | bits(1) << 1U | bits(2) << 2U, i};
+  }
+  std::sort(order.begin(), order.end(),
+            [](const auto& a, const auto& b) { return a.first < b.first; });
+  return order;
+}
+
+/// Fits the patches, and measures how far each point's nearest other point lies from its own.
+class PatchFitter final : public NeighbourhoodSink {
+ public:
+  PatchFitter(Index dims, std::vector<Surface::Patch>& patches, Array& misfits)
+      : dims_(dims), patches_(patches), misfits_(misfits) {}
+
+  void take(const Neighbourhood& near) override {
+    const Vec3 query(near.query->at);
+    Scatter scatter;
+    Waiting& waiting = waiting_[count_] = {near.query->row, Vec3::Zero()};
+    double least = infinity;
+    double most = 0;
+    for (Index i = 0; i < near.size; ++i) {
+      const Vec3 offset = Vec3(near.candidates[near.found[i]]->at) - query;
+      scatter.add(offset);
+      const double length2 = offset.squaredNorm();
+      most = std::max(most, length2);
+      if (length2 > 0 && length2 < least)
+        std::tie(least, waiting.step) = std::pair(length2, offset);
+    }
+    patches_[waiting.row].radius = std::sqrt(most);
+    spectra_.set(count_, scatter.covariance(1));
+    if (++count_ == Spectra::capacity) flush();
+  }
+
+  void flush() {
+    spectra_.solve(count_);
+    for (Index i = 0; i < count_; ++i) {
+      const Spectrum3 local = spectra_[i];
+      // An axis counts by how nearly it is the thinnest. The floor makes both of a line's count.
+      const Vec3 values = local.values.array() + (1e-6 * local.values[0] + 1e-300);
+      const Vec3 weights = (values[dims_ - 1] / values.array()).min(1).square();
+      const Mat3 metric = local.axes.transpose() * weights.asDiagonal() * local.axes;
+      const auto& [row, step] = waiting_[i];
+      patches_[row].metric = metric;
+      misfits_[row] = std::max(step.dot(metric * step), 0.0);
+    }
+    count_ = 0;
+  }
+
+ private:
+  struct Waiting {
+    Index row;
+    Vec3 step;
+  };
+
+  Index dims_;
+  std::vector<Surface::Patch>& patches_;
+  Array& misfits_;
+  Spectra spectra_;
+  Waiting waiting_[Spectra::capacity];
+  Index count_ = 0;
+};
+
+}  // namespace
+
+// One point from each cell of the finest grid that gives few enough. Drawing only a few times
+// `count` bounds the share of stray points, which each have a cell to themselves.
+Cloud even_sample(const Cloud& shuffled, Index count) {
+  constexpr Index oversampling = 3;
+  const auto order = z_order(shuffled, std::min(shuffled.size(), oversampling * count));
+  const auto starts_cell = [&](std::size_t i, unsigned level) {
+    return i == 0 || (order[i].first ^ order[i - 1].first) >> level != 0;
+  };
+  unsigned level = 0;
+  for (unsigned coarse = 63; level < coarse;) {
+    const unsigned middle = (level + coarse) / 2;
+    Index cells = 0;
+    for (std::size_t i = 0; i < order.size(); ++i)
+      cells += static_cast<Index>(starts_cell(i, middle));
+    if (cells > count) {
+      level = middle + 1;
+    } else {
+      coarse = middle;
+    }
+  }
+  // The first row is a random point of its cell, and so has no bias towards one corner.
+  Rows rows;
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    if (starts_cell(i, level)) rows.push_back(order[i].second);
+    rows.back() = std::min(rows.back(), order[i].second);
+  }
+  return shuffled.subset(rows);
+}
+
+Mat3 Surface::Patch::metric_for(const Vec3& offset) const {
+  const double length2 = offset.squaredNorm();
+  if (length2 <= radius * radius) return metric;
+  const double past = 1 - radius / std::sqrt(length2);
+  return metric + past * past * (Mat3::Identity() - metric);
+}
+
+Surface::Surface(const Cloud& points) : tree_(points), patches_(points.size()) {
+  Array misfits(points.size());
+  for_neighbourhoods(tree_, tree_, {std::min(patch_points, points.size())}, [&](Search search) {
+    PatchFitter fitter(points.dims, patches_, misfits);
+    search(fitter);
+    fitter.flush();
+  });
+  // Stray points must neither pass for roughness nor claim the space around them.
+  constexpr double ordinary = 0.9;
+  Selector selector;
+  roughness_ =
+      std::sqrt(misfits.min(selector.quantile(misfits.data(), misfits.size(), ordinary)).mean());
+  Array radii(points.size());
+  for (Index i = 0; i < radii.size(); ++i) radii[i] = patches_[i].radius;
+  const double widest = 2 * selector.median(radii);
+  for (Patch& patch : patches_) patch.radius = std::min(patch.radius, widest);
+}
+
+}  // namespace eigenpca::detail::geometry

@@ -1,0 +1,40 @@
+// A cloud as ICP sees it: an even sample of its points, each with the shape around it.
+#pragma once
+
+#include "geometry/tree.hpp"
+
+namespace eigenpca::detail::geometry {
+
+/// At most `count` of the points, spread more evenly than they are. They are in a random order.
+Cloud even_sample(const Cloud& shuffled, Index count);
+
+/// Once built, it may be used from any number of threads.
+class Surface {
+ public:
+  /// The piece of curve, surface or solid around a point.
+  struct Patch {
+    /// offset' * metric * offset is the squared distance from its plane or line, or from the point
+    /// itself inside a solid.
+    Mat3 metric = Mat3::Identity();
+    double radius = 0;  ///< How far it reaches.
+
+    /// The same, with the distance past its edge added.
+    Mat3 metric_for(const Vec3& offset) const;
+  };
+
+  /// The points are distinct.
+  explicit Surface(const Cloud& points);
+
+  const Tree& tree() const { return tree_; }
+  const Patch& patch(const Point& point) const { return patches_[point.row]; }
+  /// The root mean square distance of a point from the patch of the next: what noise and the gaps
+  /// between points leave of a perfect fit.
+  double roughness() const { return roughness_; }
+
+ private:
+  Tree tree_;
+  std::vector<Patch> patches_;
+  double roughness_ = 0;
+};
+
+}  // namespace eigenpca::detail::geometry
