@@ -42,7 +42,7 @@ bench: install $(VENV)/has-bench
 	$(VENV)/bin/cmake --build $(BUILD)/python --target eigenpca_native eigenpca_limits
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(PY) bench/run.py --programs $(BUILD)/python/bench $(SUITES)
 
-# docs/platforms.md says what each of these needs from the system.
+# docs/platforms.md and docs/architecture.md say what each of these needs from the system.
 sanitize: $(VENV)/has-build
 	bash .ci/variant sanitize
 	bash .ci/variant races

@@ -5,6 +5,7 @@
 #include "base/os.hpp"
 #include "base/paths.hpp"
 #include "eigenpca/estimator.hpp"
+#include "eigenpca/model_file.hpp"
 
 namespace eigenpca {
 namespace {
@@ -35,13 +36,7 @@ std::string read_file(const fs::path& path) {
 }  // namespace
 
 void Estimator::save(const std::string& path, const Label& label) const {
-  try {
-    model(label.options);
-  } catch (const std::invalid_argument&) {
-    // A stream with too few rows for a result is still worth keeping.
-    if (n_features() == 0) throw;
-  }
-  detail::os::write_file(fs::u8path(path), encode(label));
+  detail::os::write_file(fs::u8path(path), file_bytes(*this, label));
 }
 
 Estimator Estimator::load(const std::string& path, Label& label) {
