@@ -174,3 +174,51 @@ def test_likelihoods_refuse_components_that_are_not_orthonormal():
     for call in (lambda: model.score(X), model.get_precision, lambda: model.hotelling_t2(X)):
         with pytest.raises(ValueError, match="no longer orthonormal"):
             call()
+
+
+@pytest.mark.parametrize("kept", [[0, 1], [3, 1], []], ids=str)
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_dropped_variance_joins_the_noise(kept, dtype):
+    model = PCA(4).fit(X.astype(dtype))
+    total, variances = np.trace(model.get_covariance()), model.explained_variance_[kept]
+    model.components_ = model.components_[kept]
+    noise = (total - variances.sum()) / (6 - len(kept))
+    assert_allclose(model.noise_variance_, noise)
+    model.transform(X)
+    assert_allclose(model.noise_variance_, noise)
+
+
+def test_an_assigned_noise_is_kept():
+    model = PCA(4).fit(X)
+    model.noise_variance_, model.components_ = 0.25, model.components_[:2]
+    assert model.truncate(2).noise_variance_ == 0.25
+
+
+@pytest.mark.parametrize("factor", [1 / 3, 1e12])
+def test_a_null_component_stays_null_until_it_gets_a_variance(factor):
+    flat = np.c_[X + 1e7, (X + 1e7).sum(1)]
+    model = PCA(whiten=True).fit(flat)
+    model.explained_variance_ *= factor
+    assert model.report_.rank == 6 and not model.transform(flat + 1e-3)[:, 6].any()
+    model.explained_variance_ += 1e-3 * factor
+    assert model.report_.rank == 7 and model.transform(flat + 1e-3)[:, 6].all()
+
+
+def test_limits_last_until_the_statistics_change():
+    model = PCA(3).fit(X).calibrate(X)
+    limits = model.limits_
+    flip_one(model)
+    assert model.limits_ == limits
+    model.explained_variance_ *= 2
+    assert not hasattr(model, "limits_")
+
+
+def test_an_array_is_watched_while_any_view_of_it_is_held():
+    model = PCA(2).fit(X)
+    scores, row = model.transform(X), model.components_[1][::-1]
+    model.transform(X)
+    row *= -1
+    assert_array_equal(model.transform(X), scores * [1, -1])
+    del row
+    assert_array_equal(model.transform(X), scores * [1, -1])
+    assert not model._state.shown._loans

@@ -29,7 +29,9 @@ Matrix prepared_copy(const Model& model, const DataView& x, const Rows& draws) {
   Matrix copy = Matrix::Zero(static_cast<Index>(draws.size()), x.cols());
   for_row_blocks(x, [&](const DataView& block, Index first) {
     const Source source(block, {}, model.missing_values, first);
-    for_model_rows(model, source, [&](Index, Range rows, Mat<double> z, Mat<double>) {
+    for_model_rows(model, source, model.missing, [&](const ModelTile& tile) {
+      const Range rows = tile.rows;
+      const Mat<double> z = tile.z;
       const Index offset = first + rows.begin;
       const Range drawn = draws_within(draws, {offset, rows.size});
       for (Index j = 0; j < z.cols; ++j) {

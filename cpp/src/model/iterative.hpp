@@ -4,8 +4,9 @@
 
 namespace eigenpca::detail {
 
-/// Missing::iterative: starts from the means, then fits and refills a dense copy of the data in
-/// turn, until the gaps move by less than options.tol of the data's spread.
-Fit fit_iteratively(const Source& source, const Options& options);
+/// Missing::iterative: the PCA of the scatter that the complete data is expected to have. The
+/// expectation is under a factor model whose rank the data decides, so neither the columns' units
+/// nor the number of components change it. Holds float64 copies of the data.
+Fit fit_iteratively(const DataView& x, WeightView weights, const Options& options);
 
 }  // namespace eigenpca::detail

@@ -16,11 +16,12 @@ void measure_noise(Model& model, const Source& source, Index spare, double floor
   if (!std::isfinite(top)) return;
   const double unit = unit_for(top, 0x1p900);
   std::vector<double> sums(thread_limit());
-  for_model_rows(model, source, [&](Index part, Range rows, Mat<double> z, Mat<double> y) {
-    kernels().f64.multiply(z, y, components_of<double>(model), Update::subtract, {});
-    for (Index i = 0; i < rows.size; ++i) {
-      const double weight = source.weight(rows.begin + i);
-      if (weight > 0) sums[part] += weight * (Array::Map(&z(i, 0), z.cols) * unit).square().sum();
+  for_model_rows(model, source, model.missing, [&](const ModelTile& tile) {
+    subtract_reconstruction(model, tile.z, tile.y);
+    for (Index i = 0; i < tile.rows.size; ++i) {
+      const double weight = source.weight(tile.rows.begin + i);
+      const auto residual = Array::Map(&tile.z(i, 0), tile.z.cols);
+      if (weight > 0) sums[tile.part] += weight * (residual * unit).square().sum();
     }
   });
   const double squares = std::accumulate(sums.begin(), sums.end(), 0.0) * source.heaviest();

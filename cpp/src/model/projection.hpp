@@ -13,6 +13,11 @@ struct Projection {
 
   /// Reads rows as (x - mean) / scale / divisor.
   Frame frame(const Model& model) const;
+  Frame frame(const Model& model, Missing policy) const {
+    Frame f = frame(model);
+    if (policy != Missing::mean && policy != Missing::zero) f.fill = Array();
+    return f;
+  }
 
   /// Float is enough for float data only if it neither overflows nor, once whitened, shows.
   bool allows_float(bool whiten) const { return whiten ? float_whitens : !components32.empty(); }

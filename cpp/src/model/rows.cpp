@@ -5,79 +5,90 @@
 #include "base/cost.hpp"
 #include "data/gaps.hpp"
 #include "data/tiles.hpp"
-#include "kernels/algebra.hpp"
-#include "model/projection.hpp"
+#include "eigenpca/blocks.hpp"
+#include "model/conditional.hpp"
 
 namespace eigenpca::detail {
 namespace {
 
-/// Fills a row's gaps with their expected values, given its other entries, under probabilistic PCA.
-/// The precision matrix is proportional to I - B * B', with B the components, each shrunk a little.
-class Imputer {
+/// Reads tiles on one thread.
+class RowReader {
  public:
-  explicit Imputer(const Model& model) {
-    const Index k = model.n_components;
-    const auto deviations = array_of(model.deviations);
-    shrunk_ = Matrix::Map(model.components.data(), model.n_features, k).transpose();
-    if (k == 0) return;
-    // The floor keeps a row with fewer entries than components from a singular system.
-    const double noise = std::max(k == model.n_features ? deviations[k - 1] : model.noise_deviation,
-                                  1e-5 * deviations[0]);
-    shrunk_.array().colwise() *=
-        (deviations > noise).select((1 - (noise / deviations).square()).sqrt(), 0);
-  }
+  RowReader(const Model& model, const Source& source, Missing policy, Affine<double> affine)
+      : model_(model), source_(source), policy_(policy), affine_(affine) {}
 
-  void fill(double* row) const {
-    auto z = Vector::Map(row, shrunk_.cols());
-    std::vector<Index> gaps;
-    for (Index j = 0; j < z.size(); ++j) {
-      if (std::isnan(z[j])) gaps.push_back(j);
+  ModelTile read(Index part, Range rows) {
+    const Mat<double> z = inputs_.shaped(rows.size, model_.n_features, true);
+    const Mat<double> y = outputs_.shaped(rows.size, model_.n_components, true);
+    source_.read(rows, {0, z.cols}, affine_, z);
+    gains_.assign(rows.size, 0);
+    for (Index i = 0; policy_ == Missing::iterative && i < rows.size; ++i) {
+      if (!std::isnan(Array::Map(&z(i, 0), z.cols).sum())) continue;
+      if (!conditional_) conditional_.emplace(model_);
+      gains_[i] = conditional_->fill(&z(i, 0));
     }
-    if (gaps.empty()) return;
-    z(gaps).setZero();
-    const Matrix part = shrunk_(Eigen::placeholders::all, gaps);
-    Vector scores = product(mat(shrunk_), mat(z));
-    // The system can be written over the gaps or over the components; take the smaller.
-    const bool by_gaps = part.cols() <= part.rows();
-    const Mat<double> tall = by_gaps ? mat(part) : mat(part).t();
-    Matrix system = Matrix::Identity(tall.cols, tall.cols);
-    multiply(mat(system), tall.t(), tall, Update::subtract);
-    if (by_gaps) scores = product(mat(part).t(), mat(scores));
-    if (!kernels().cholesky(mat(system))) return;
-    system.triangularView<Eigen::Lower>().solveInPlace(scores);
-    system.transpose().triangularView<Eigen::Upper>().solveInPlace(scores);
-    z(gaps) = by_gaps ? scores : Vector(product(mat(part).t(), mat(scores)));
+    kernels().f64.multiply(y, z, components_of<double>(model_).t(), Update::set, {});
+    if (y.cols == 0 || !starts_finite(y))
+      check_values(source_, rows, policy_ != Missing::error, model_.report.empty_features);
+    return {part, rows, z, y, gains_.data()};
   }
 
  private:
-  Matrix shrunk_;  // B', k x d
+  const Model& model_;
+  const Source& source_;
+  Missing policy_;
+  Affine<double> affine_;
+  std::optional<Conditional> conditional_;  // made at the first gap
+  TileBuffer<double> inputs_;
+  TileBuffer<double> outputs_;
+  std::vector<double> gains_;
 };
 
 }  // namespace
 
-void for_model_rows(const Model& model, const Source& source,
-                    FunctionRef<void(Index, Range, Mat<double>, Mat<double>)> use) {
-  const Index d = model.n_features;
-  const Index k = model.n_components;
-  const std::optional<Imputer> imputer =
-      model.missing == Missing::iterative ? std::optional(Imputer(model)) : std::nullopt;
-  const double values = real(source.rows()) * real(d);
-  const int threads = threads_for(read_seconds(values) + flop_seconds(4 * values * real(k)));
-  for_parts(source.rows(), threads, [&](Index number, Range part) {
-    TileBuffer<double> inputs;
-    TileBuffer<double> outputs;
-    for_tiles(part, std::max<Index>(cached_rows(d), std::clamp<Index>((1 << 20) / d, 4, 96)),
-              [&](Range rows) {
-                const Mat<double> z = inputs.shaped(rows.size, d, true);
-                const Mat<double> y = outputs.shaped(rows.size, k, true);
-                source.read(rows, {0, d}, model.projection->frame64.affine(), z);
-                for (Index i = 0; imputer && i < rows.size; ++i) imputer->fill(&z(i, 0));
-                kernels().f64.multiply(y, z, components_of<double>(model).t(), Update::set, {});
-                if (k == 0 || !starts_finite(y))
-                  check_values(source, rows, model.missing != Missing::error);
-                use(number, rows, z, y);
-              });
+int row_threads(const Model& model, Index rows) {
+  const double values = real(rows) * real(model.n_features);
+  return threads_for(read_seconds(values) + flop_seconds(4 * values * real(model.n_components)));
+}
+
+Index tile_height(Index cols) {
+  // Long rows are still taken many at a time, or the components would be read for each.
+  return std::max<Index>(cached_rows(cols), std::clamp<Index>((1 << 20) / cols, 4, 96));
+}
+
+void for_model_rows(const Model& model, const Source& source, Missing policy,
+                    FunctionRef<bool(Index)> is_wanted, FunctionRef<void(const ModelTile&)> use) {
+  const TypedFrame<double> frame(model.projection->frame(model, policy));
+  for_parts(source.rows(), row_threads(model, source.rows()), [&](Index number, Range part) {
+    RowReader reader(model, source, policy, frame.affine());
+    for_tiles(part, tile_height(model.n_features), [&](Range rows) {
+      for (Index begin = rows.begin; begin < rows.end(); ++begin) {
+        Index end = begin;
+        while (end < rows.end() && is_wanted(end)) ++end;
+        if (end > begin) use(reader.read(number, {begin, end - begin}));
+        begin = end;
+      }
+    });
   });
+}
+
+void for_model_rows(const Model& model, const Source& source, Missing policy,
+                    FunctionRef<void(const ModelTile&)> use) {
+  for_model_rows(model, source, policy, [](Index) { return true; }, use);
+}
+
+void for_sources(const Model& model, const DataView& x, const OutputView& out, Index out_cols,
+                 const Options& options, FunctionRef<void(const Source&, const OutputView&)> use) {
+  check_width(x.cols(), model.n_features);
+  check_output(out, x.rows() == Blocks::unknown ? out.rows : x.rows(), out_cols);
+  const Index rows = for_row_blocks(x, [&](const DataView& block, Index first) {
+    const Source source(block, {}, options.missing_values, first);
+    if (first + source.rows() > out.rows) check_output(out, first + source.rows(), out_cols);
+    OutputView part = corner_of(out, first, 0);
+    part.rows = source.rows();
+    use(source, part);
+  });
+  check_output(out, rows, out_cols);
 }
 
 }  // namespace eigenpca::detail

@@ -5,14 +5,41 @@
 #include "data/source.hpp"
 #include "eigenpca/model.hpp"
 #include "kernels/dispatch.hpp"
+#include "model/projection.hpp"
 
 namespace eigenpca::detail {
 
-/// Calls use(part, rows, z, y), with one part for each thread. z holds the rows as
-/// Projection::frame reads them, with gaps filled as the model's policy says, and y = z *
-/// components'. Both are row-major scratch. Refuses values that the policy does not allow.
-void for_model_rows(const Model& model, const Source& source,
-                    FunctionRef<void(Index, Range, Mat<double>, Mat<double>)> use);
+/// Some rows, in row-major scratch space that may be changed.
+struct ModelTile {
+  Index part;  ///< The thread's number.
+  Range rows;
+  Mat<double> z;  ///< As Projection::frame reads them, with gaps filled as the policy says.
+  Mat<double> y;  ///< z * components'
+  /// For each row, what Conditional::fill returned; 0 unless the policy is Missing::iterative.
+  const double* likelihood_gain;
+};
+
+/// Calls `use` for all the rows, from several threads. Refuses values that `policy` does not allow.
+void for_model_rows(const Model& model, const Source& source, Missing policy,
+                    FunctionRef<void(const ModelTile&)> use);
+/// The same for the rows that are wanted.
+void for_model_rows(const Model& model, const Source& source, Missing policy,
+                    FunctionRef<bool(Index)> is_wanted, FunctionRef<void(const ModelTile&)> use);
+
+/// How many threads a pass over this many rows is worth, and how many rows it takes at a time.
+int row_threads(const Model& model, Index rows);
+Index tile_height(Index cols);
+
+/// Turns z into its residual. That is formed, not found by subtracting squares, which would cancel.
+template <class T>
+void subtract_reconstruction(const Model& model, Mat<T> z, Mat<T> y) {
+  tile_kernels<T>().multiply(z, y, components_of<T>(model), Update::subtract, {});
+}
+
+/// Calls use(a block of rows, its part of `out`) for `x` in order, once `x` is found to suit the
+/// model, and `out` to be `out_cols` wide.
+void for_sources(const Model& model, const DataView& x, const OutputView& out, Index out_cols,
+                 const Options& options, FunctionRef<void(const Source&, const OutputView&)> use);
 
 /// The part of `out` from this row and column on.
 inline OutputView corner_of(OutputView out, Index row, Index col) {

@@ -7,6 +7,8 @@
 
 namespace eigenpca::detail {
 
+constexpr double log_root_two_pi = 0.91893853320467274;
+
 /// The standard deviations of that distribution, in scaled units.
 struct Spread {
   explicit Spread(const Model& model);

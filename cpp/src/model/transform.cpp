@@ -165,8 +165,8 @@ void Model::transform(const DataView& x, OutputView scores, const Options& optio
   const double* factor = (options.whiten ? projection->whitening : projection->plain).data();
   const bool allow_nan = missing != Missing::error;
   if (missing == Missing::iterative || n_components == 0) {
-    for_model_rows(*this, source, [&](Index, Range rows, Mat<double>, Mat<double> y) {
-      store(y, factor, nullptr, scores, rows.begin, 0);
+    for_model_rows(*this, source, missing, [&](const ModelTile& tile) {
+      store(tile.y, factor, nullptr, scores, tile.rows.begin, 0);
     });
   } else if (source.sparse() != nullptr) {
     transform_sparse(*this, source, factor, scores);

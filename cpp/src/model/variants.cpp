@@ -29,7 +29,7 @@ Fit fit_any(const DataView& x, WeightView weights, const Options& options) {
   if (options.robust) return fit_inliers(x, weights, options);
   if (options.n_components.rule == Components::parallel)
     return fit_beating_chance(x, weights, options);
-  if (options.missing == Missing::iterative) return fit_iteratively(Source(x, weights), options);
+  if (options.missing == Missing::iterative) return fit_iteratively(x, weights, options);
   return fit(x, weights, options);
 }
 
