@@ -18,11 +18,12 @@ void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
 
 template <class Matrix>
 void check_no_allocation() {
-  for (const auto& [d, k] : {std::pair{3, 2}, {40, 8}, {300, 150}}) {
+  for (const auto& [d, k] : {std::pair{3, 2}, {40, 8}, {300, 150}, {400, 300}}) {
     const Matrix x = data::normal(500, d).template cast<typename Matrix::Scalar>();
     eigenpca::PCA model(data::keeping(k));
     const Matrix expected = model.fit_transform(x);
     Matrix scores(500, k);
+    model.transform(x, scores);  // each thread's first call makes its workspace
     for (const int rows : {1, 5, 500}) {
       const int before = allocations;
       CHECK(before > 0);

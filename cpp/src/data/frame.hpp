@@ -24,14 +24,29 @@ struct Frame {
   }
 };
 
+/// A Frame as it stands, which must outlive the result.
+inline Affine<double> affine_of(const Frame& f) {
+  const auto given = [](const Array& values) {
+    return values.size() > 0 ? values.data() : nullptr;
+  };
+  return {given(f.unit), given(f.shift), given(f.gain), given(f.bias),
+          given(f.fill), given(f.low),   given(f.high)};
+}
+
 /// A linear Frame as Z = X * diag(gain) + 1 * bias', so that products can use X where it lies.
 struct Folded {
   Vector gain, bias;
 };
 
-inline Folded fold(const Frame& frame) {
-  return {frame.unit * frame.gain, frame.bias - frame.shift * frame.gain};
+template <class T>
+Folded fold(const Affine<T>& f, Index cols) {
+  const auto of = [cols](const T* values) {
+    return Values<T>::Map(values, cols).template cast<double>();
+  };
+  return {of(f.unit) * of(f.gain), of(f.bias) - of(f.shift) * of(f.gain)};
 }
+
+inline Folded fold(const Frame& frame) { return fold(affine_of(frame), frame.unit.size()); }
 
 /// The test for Frame::near_origin, given each column's mean and deviation in a common unit.
 template <class Means, class Deviations>

@@ -44,8 +44,8 @@ void for_entries(const SparseMatrix& x, Range rows, const Visit& visit) {
     refuse("X contains infinity (", value, ") at ", source.describe(row, col),
            ". Replace it with a finite value, or with NaN if it is missing.");
   }
-  refuse("X contains NaN", source.marks_gaps() ? ", or a value marked as missing," : "", " at ",
-         source.describe(row, col),
+  refuse("X contains NaN at ", source.describe(row, col),
+         source.marks_gaps() ? ", or a value marked as missing" : "",
          ". Remove or fill it. To allow gaps in the data, fit with missing='drop', 'mean', "
          "'zero' or 'iterative'.");
 }

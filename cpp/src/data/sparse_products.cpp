@@ -40,6 +40,19 @@ class RowSum {
   Index terms_ = 0;
 };
 
+/// Adds the columns whose gaps stay NaN. Where zeros are gaps, their bias would spoil every row.
+std::vector<Index> with_unfilled(const Frame& frame, const std::vector<Index>& full) {
+  const Affine<double> affine = affine_of(frame);
+  std::vector<Index> columns;
+  for (Index j = 0; j < frame.unit.size(); ++j) {
+    if (std::isnan(centred(affine, j, std::numeric_limits<double>::quiet_NaN())) ||
+        std::binary_search(full.begin(), full.end(), j)) {
+      columns.push_back(j);
+    }
+  }
+  return columns;
+}
+
 }  // namespace
 
 SparseProducts::SparseProducts(const Source& source, const Frame& frame)
@@ -52,11 +65,7 @@ SparseProducts::SparseProducts(const Source& source, const Frame& frame, std::ve
     : source_(source), matrix_(*source.sparse()), roots_(Vector::Ones(source.rows())) {
   for (Index i = 0; source.weighted() && i < source.rows(); ++i)
     roots_[i] = std::sqrt(source.weight(i));
-  if (std::isnan(matrix_.background()) && frame.fill.size() == 0) {
-    // A zero stays NaN, and would spoil every row if it went into the bias.
-    full.resize(source.cols());
-    for (Index j = 0; j < source.cols(); ++j) full[j] = j;
-  }
+  if (std::isnan(matrix_.background())) full = with_unfilled(frame, full);
   split(frame, std::move(full));
 }
 
@@ -79,7 +88,7 @@ void SparseProducts::split(const Frame& frame, std::vector<Index> full) {
 }
 
 std::vector<Index> SparseProducts::find_full_columns() const {
-  if (!full_.empty() || (bias_.array() == 0).all()) return full_;
+  if ((bias_.array() == 0).all()) return full_;
   const int threads = threads_for_totals(matrix_);
   // The sum of z^2 - bias^2 = s * gain * (s * gain + 2 * bias), which only entries add to.
   Matrix changes = Matrix::Zero(source_.cols(), threads);
@@ -97,7 +106,10 @@ std::vector<Index> SparseProducts::find_full_columns() const {
   const double weight = source_.total_weight() / source_.heaviest();
   std::vector<Index> full;
   for (Index j = 0; j < source_.cols(); ++j) {
-    if (changes.row(j).sum() < (full_share - 1) * weight * bias_[j] * bias_[j]) full.push_back(j);
+    if (changes.row(j).sum() < (full_share - 1) * weight * bias_[j] * bias_[j] ||
+        std::binary_search(full_.begin(), full_.end(), j)) {
+      full.push_back(j);
+    }
   }
   return full;
 }
@@ -307,8 +319,13 @@ Vector SparseProducts::row_squares(const Array& column_weights) const {
       });
     });
   });
-  const Array squares =
-      changes.rowwise().sum().array() + (column_weights * bias_.array().square()).sum();
+  double of_zeros = 0;
+  double lost = 0;
+  for (Index j = 0; j < bias_.size(); ++j) {
+    lost += column_weights[j] * bias_[j] * bias_[j];
+    carry(of_zeros, lost);
+  }
+  const Array squares = changes.rowwise().sum().array() + of_zeros;
   return (squares < 0).select(0, squares) * roots_.array().square();
 }
 

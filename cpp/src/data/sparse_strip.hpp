@@ -107,15 +107,6 @@ double centred(const Affine<T>& f, Index j, double x, double remainder = 0) {
   return y;
 }
 
-/// A Frame as it stands, which must outlive the result.
-inline Affine<double> affine_of(const Frame& f) {
-  const auto given = [](const Array& values) {
-    return values.size() > 0 ? values.data() : nullptr;
-  };
-  return {given(f.unit), given(f.shift), given(f.gain), given(f.bias),
-          given(f.fill), given(f.low),   given(f.high)};
-}
-
 /// How many threads are worth a pass over the entries, if each keeps totals for every column.
 int threads_for_totals(const SparseMatrix& matrix);
 

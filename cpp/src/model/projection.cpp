@@ -1,10 +1,27 @@
 #include "model/projection.hpp"
 
 #include "base/errors.hpp"
+#include "eigenpca/blocks.hpp"
 #include "kernels/algebra.hpp"
+#include "model/rows.hpp"
 
 namespace eigenpca::detail {
 namespace {
+
+/// Rows are halved, so that no difference overflows. Past this deviation their sums could, too.
+constexpr double huge_deviation = 1e280;
+
+/// Gains and deviations within this factor of 1, and shifts under its power 1.5, keep every term of
+/// a product inside the range of float.
+constexpr double float_range = 1e20;
+constexpr double largest_float_shift = 1e30;
+
+/// Whitening magnifies a float's rounding by the ratio of the deviations: here to 4e-5 at most.
+constexpr double least_float_whitened = 3e-3;
+
+/// A column further than this many of its own deviations from the origin loses digits in a product
+/// in place, however near the origin the rows are.
+constexpr double furthest_column = 64;
 
 /// Tested on one random vector, at the cost of transforming two rows.
 bool is_orthonormal(const Model& model) {
@@ -14,25 +31,55 @@ bool is_orthonormal(const Model& model) {
   return product(axes, mat(product(axes.t(), mat(probe)))).isApprox(probe, 1e-4);
 }
 
+/// What stands in for a gap, less the mean. Model::fill is that of the fitted policy.
+Array fill_for(const Model& model, Missing policy, Range features) {
+  const auto some = [&](const std::vector<double>& values) {
+    return array_of(values).segment(features.begin, features.size);
+  };
+  if (policy == Missing::zero) return -some(model.mean);
+  if (model.missing != Missing::zero) return some(model.fill);
+  if ((array_of(model.mean) == 0).all()) {
+    refuse(
+        "This model was fitted with missing='zero' and is not centred, so it does not know the "
+        "means that missing='mean' needs. Fit it again.");
+  }
+  return some(model.mean_low);
+}
+
 }  // namespace
 
-Frame Projection::frame(const Model& model) const {
+Frame Projection::frame(const Model& model, Missing policy, Range features) const {
+  const auto some = [&](const std::vector<double>& values) {
+    return array_of(values).segment(features.begin, features.size);
+  };
   const double unit = 1 / divisor;
-  Frame f{Array::Constant(model.n_features, unit),
-          unit * array_of(model.mean),
-          array_of(model.scale).inverse().min(std::numeric_limits<double>::max()),
+  Frame f{Array::Constant(features.size, unit),
+          unit * some(model.mean),
+          some(model.scale).inverse().min(std::numeric_limits<double>::max()),
           {},
           {}};
-  f.bias = -unit * array_of(model.mean_low) * f.gain;
-  if (model.missing == Missing::mean || model.missing == Missing::zero)
-    f.fill = unit * array_of(model.fill);
+  f.bias = -unit * some(model.mean_low) * f.gain;
+  if (fills_gaps(policy)) f.fill = unit * fill_for(model, policy, features);
+  if (std::isfinite(model.clip)) {
+    f.low = unit * some(model.mean_low) - unit * model.clip * some(model.scale);
+    f.high = unit * some(model.mean_low) + unit * model.clip * some(model.scale);
+    f.bias -= unit * some(model.clipped_mean);
+  }
+  for (const Index feature : model.report.empty_features) {
+    const Index j = feature - features.begin;
+    if (j < 0 || j >= features.size) continue;
+    // Only a frame with a fill ignores columns. This one leaves the other gaps as they are.
+    if (f.fill.size() == 0)
+      f.fill.setConstant(features.size, std::numeric_limits<double>::quiet_NaN());
+    f.unit[j] = f.shift[j] = f.gain[j] = f.bias[j] = 0;
+  }
   return f;
 }
 
 Projection::Projection(const Model& model, bool fresh)
-    : divisor(model.n_components > 0 && model.deviations[0] > 1e280 ? 0x1p64 : 2),
+    : divisor(model.n_components > 0 && model.deviations[0] > huge_deviation ? 0x1p64 : 2),
       plain(Array::Constant(model.n_components, divisor)) {
-  const Frame f = frame(model);
+  const Frame f = frame(model, model.missing);
   frame64 = TypedFrame<double>(f);
   if (model.n_components == 0) return;
   orthonormal = fresh || is_orthonormal(model);
@@ -43,14 +90,18 @@ Projection::Projection(const Model& model, bool fresh)
     whitening(model.null_components).setZero();
     deviations(model.null_components).setConstant(model.deviations[0]);
   }
-  const auto moderate = [](const auto& sizes) { return (sizes > 1e-20 && sizes < 1e20).all(); };
-  if (!moderate(f.gain) || !moderate(deviations)) return;
-  near_origin =
-      is_near_origin(array_of(model.mean) * f.gain, array_of(model.feature_deviations) * f.gain);
-  if (model.single && (f.shift.abs() < 1e30).all()) {
+  const auto moderate = [](const auto& sizes) {
+    return (sizes > 1 / float_range && sizes < float_range).all();
+  };
+  if (!moderate(array_of(model.scale)) || !moderate(deviations)) return;
+  const auto means = array_of(model.mean);
+  const auto spreads = array_of(model.feature_deviations);
+  near_origin = is_near_origin(means * f.gain, spreads * f.gain) &&
+                (means.abs() <= furthest_column * spreads || spreads == 0).all();
+  if (model.single && (f.shift.abs() < largest_float_shift).all()) {
     frame32 = TypedFrame<float>(f);
     components32.assign(model.components.begin(), model.components.end());
-    float_whitens = deviations.minCoeff() > 3e-3 * deviations[0];
+    float_whitens = deviations.minCoeff() > least_float_whitened * deviations.maxCoeff();
   }
 }
 
@@ -66,6 +117,21 @@ void check_output(const OutputView& out, Index rows, Index cols) {
     refuse("out has shape (", out.rows, ", ", out.cols, "), but the result has shape (", rows, ", ",
            cols, "). Pass an array of that shape.");
   }
+}
+
+void for_rows_of(const DataView& x, const OutputView& out, Index cols,
+                 FunctionRef<void(const DataView&, Index, const OutputView&)> use) {
+  const bool counted = x.blocks == nullptr || x.rows() != Blocks::unknown;
+  check_output(out, counted ? x.rows() : out.rows, cols);
+  if (x.blocks == nullptr) return use(x, 0, out);
+  const Index rows = for_row_blocks(x, [&](const DataView& block, Index first) {
+    if (first + block.rows() > out.rows)
+      refuse("out has ", out.rows, " rows, but X has more. Pass an array with one row for each.");
+    OutputView part = corner_of(out, first, 0);
+    part.rows = block.rows();
+    use(block, first, part);
+  });
+  check_output(out, rows, cols);
 }
 
 }  // namespace eigenpca::detail

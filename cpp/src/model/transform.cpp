@@ -1,10 +1,11 @@
 // Model::transform and its inverse. Both are an affine map, a product and another affine map.
-#include <array>
-
 #include "base/errors.hpp"
-#include "data/centered.hpp"
 #include "data/gaps.hpp"
+#include "data/sparse_products.hpp"
+#include "data/tiles.hpp"
+#include "eigenpca/blocks.hpp"
 #include "kernels/algebra.hpp"
+#include "model/mapping.hpp"
 #include "model/projection.hpp"
 #include "model/rows.hpp"
 
@@ -12,142 +13,125 @@ namespace eigenpca {
 namespace detail {
 namespace {
 
-template <class T>
-struct Mapping {
-  const Source& source;
-  Affine<T> affine;
-  Mat<T> weights;  // as many rows as the source has columns
-  const double* factor;
-  const double* offset;
-  OutputView out;
-  bool allow_nan;
-  std::optional<Mat<T>> raw = {};  // if set, it stands in for the source and the affine map
+/// A sparse product takes the mean off afterwards, which costs a column the digits of its mean over
+/// its deviation. Past this ratio, the column is centred first.
+constexpr double largest_late_mean = 16;
 
-  /// Maps `part` in tiles of `height` rows, `depth` input columns and `width` output columns.
-  void run(Range part, Index height, Index depth, Index width, T* input, T* output) const {
-    const bool by_rows = source.prefers_row_major();
-    const bool out_by_rows = out.cols > 4 || by_rows;
-    for_tiles(part, height, [&](Range rows) {
-      for_pieces({0, weights.cols}, width, [&](Range cols) {
-        const Mat<T> y{output, rows.size, cols.size, out_by_rows ? cols.size : rows.size,
-                       out_by_rows};
-        for_pieces({0, weights.rows}, depth, [&](Range inner) {
-          Mat<T> z{input, rows.size, inner.size, by_rows ? inner.size : rows.size, by_rows};
-          if (raw) {
-            z = raw->block(rows.begin, inner.begin, rows.size, inner.size);
-          } else if (cols.begin == 0 || inner.size < weights.rows) {
-            source.read(rows, inner, affine, z);
-          }
-          tile_kernels<T>().multiply(
-              y, z, weights.block(inner.begin, cols.begin, inner.size, cols.size),
-              inner.begin > 0 ? Update::add : Update::set,
-              inner.size == weights.rows ? source.bytes_of(rows.next(part)) : Bytes{});
-        });
-        if (cols.begin == 0 && !starts_finite(y)) check_values(source, rows, allow_nan);
-        store(y.middle_cols(0, std::min(cols.size, out.cols - cols.begin)), factor + cols.begin,
-              offset != nullptr ? offset + cols.begin : nullptr, out, rows.begin, cols.begin);
+/// The share of the scores that comes from consecutive features, which are all unless X is cut by
+/// columns. It refuses the values that the policy does not allow.
+class Scorer {
+ public:
+  Scorer(const Model& model, const Options& options, const Source& x, Index first_feature)
+      : model_(model),
+        projection_(*model.projection),
+        options_(options),
+        x_(x),
+        features_{first_feature, x.cols()},
+        factor_((options.whiten ? projection_.whitening : projection_.plain).data()) {}
+
+  void write(const OutputView& out, bool may_allocate) const {
+    const bool single = x_.single() && out.single && projection_.allows_float(options_.whiten);
+    if (model_.n_components == 0) {
+      check({0, x_.rows()});
+    } else if (options_.missing == Missing::iterative) {
+      for_model_rows(model_, x_, options_.missing, [&](const ModelTile& tile) {
+        store(tile.y, factor_, nullptr, out, tile.rows.begin, 0);
       });
-    });
-  }
-
-  int threads() const {
-    const double values = real(source.rows()) * real(weights.rows);
-    return threads_for(read_seconds(values + 2 * real(source.rows()) * real(weights.cols)) +
-                       flop_seconds(2 * values * real(weights.cols), std::is_same_v<T, float>));
-  }
-
-  /// Operands this small also keep the kernels' own copies on the stack.
-  void run_on_stack() const {
-    for_parts(source.rows(), threads(), [&](Index, Range part) {
-      constexpr Index cells = Index{96} * 128;
-      alignas(64) std::array<T, cells> input;
-      alignas(64) std::array<T, cells> output;
-      const Index depth = std::min<Index>(weights.rows, part.size == 1 ? cells : 128);
-      const Index width = std::min<Index>(weights.cols, part.size == 1 ? cells : 96);
-      run(part, std::min<Index>(cells / std::max(depth, width), 480), depth, width, input.data(),
-          output.data());
-    });
-  }
-
-  void run_on_heap(bool repacked) const {
-    const Index depth = std::min<Index>(weights.rows, 1024);
-    const Index width = std::min<Index>(weights.cols, 1024);
-    // A tall tile pays for the kernel's own copy of the weights, where it makes one.
-    const bool large = std::min(width, depth) > thin_width;
-    const bool copies = !(repacked || weights.row_major);
-    const Index least = large ? 480 : copies || !source.prefers_row_major() ? 240 : 24;
-    const Index height = std::max(cached_rows(depth + width) / 24 * 24, least);
-    for_parts(source.rows(), threads(), [&](Index, Range part) {
-      Values<T> input(raw ? 0 : std::min(height, part.size) * depth);
-      Values<T> output(std::min(height, part.size) * width);
-      run(part, height, depth, width, input.data(), output.data());
-    });
-  }
-
-  /// A tall batch repays a copy of the weights in the layout that the kernels read fastest. If
-  /// `near_origin`, the affine map can go into that copy, and the data is multiplied where it lies.
-  void run_repacked(bool near_origin) const {
-    constexpr Index lanes = 32 / sizeof(T);
-    const Index padded = weights.cols <= 4 && !source.prefers_row_major()
-                             ? weights.cols
-                             : (weights.cols + lanes - 1) / lanes * lanes;
-    TileBuffer<T> buffer;
-    Mapping fast = *this;
-    fast.weights = buffer.shaped(weights.rows, padded, true);
-    if (near_origin && affine.fill == nullptr) fast.raw = source.in_place<T>();
-    Array offsets = Array::Zero(weights.cols);
-    for (Index i = 0; i < weights.rows; ++i) {
-      const double gain = fast.raw ? double{affine.unit[i]} * affine.gain[i] : 1;
-      const double bias = affine.bias[i] - double{affine.shift[i]} * affine.gain[i];
-      for (Index j = 0; j < padded; ++j)
-        fast.weights(i, j) = j < weights.cols ? static_cast<T>(gain * weights(i, j)) : 0;
-      for (Index j = 0; fast.raw && j < weights.cols; ++j)
-        offsets[j] += bias * weights(i, j) * factor[j];
+    } else if (x_.sparse() != nullptr) {
+      write_sparse(out, single ? Arithmetic::float32 : Arithmetic::float64);
+    } else {
+      single ? write_dense<float>(out, may_allocate) : write_dense<double>(out, may_allocate);
     }
-    if (fast.raw && offset != nullptr) offsets += Array::Map(offset, weights.cols);
-    if (fast.raw) fast.offset = offsets.data();
-    fast.run_on_heap(true);
   }
 
-  void run(bool may_allocate, bool near_origin) const {
-    const Index rows = source.rows();
-    const bool on_heap = may_allocate && rows > 96;
-    const auto run_as_stored = [on_heap](const Mapping& mapping) {
-      on_heap ? mapping.run_on_heap(false) : mapping.run_on_stack();
-    };
-    const int parts = rows > thin_width && rows <= weights.cols ? threads() : 1;
-    if (parts > 1 && weights.cols >= Index{32} * parts) {
-      // Threads that shared the rows would each read all the weights, which are the larger.
-      return for_parts(weights.cols, parts, [&](Index, Range cols) {
-        Mapping some = *this;
-        some.weights = weights.middle_cols(cols.begin, cols.size);
-        some.factor += cols.begin;
-        if (offset != nullptr) some.offset += cols.begin;
-        some.out = corner_of(out, 0, cols.begin);
-        some.out.cols = cols.size;
-        run_as_stored(some);
-      });
+ private:
+  void check(Range rows) const {
+    std::vector<Index> empty;
+    for (const Index j : model_.report.empty_features) {
+      if (j >= features_.begin && j < features_.end()) empty.push_back(j - features_.begin);
     }
-    if (on_heap && rows >= 16 * weights.cols) return run_repacked(near_origin);
-    run_as_stored(*this);
+    check_values(x_, rows, options_.missing != Missing::error, empty);
   }
+
+  template <class T>
+  void write_dense(const OutputView& out, bool may_allocate) const {
+    const bool as_fitted = fills_alike(options_.missing, model_.missing);
+    const TypedFrame<T> other =
+        as_fitted ? TypedFrame<T>() : TypedFrame<T>(projection_.frame(model_, options_.missing));
+    const Affine<T> affine = (as_fitted ? projection_.fitted_frame<T>() : other).affine();
+    const Mapping<T> mapping{
+        affine.from(features_.begin),
+        components_of<T>(model_).t().middle_rows(features_.begin, features_.size), factor_, nullptr,
+        projection_.near_origin};
+    map_rows(x_, mapping, out, may_allocate, [&](Range rows) { check(rows); });
+  }
+
+  SparseProducts sparse_products() const {
+    const Frame frame = projection_.frame(model_, options_.missing, features_);
+    const auto deviations = array_of(model_.feature_deviations);
+    // A model that was assigned, not fitted, knows no deviations.
+    if ((deviations == 0).all()) return {x_, frame};
+    std::vector<Index> full;
+    for (Index j = features_.begin; j < features_.end(); ++j) {
+      if (std::abs(model_.mean[j]) > largest_late_mean * deviations[j])
+        full.push_back(j - features_.begin);
+    }
+    return {x_, frame, std::move(full)};
+  }
+
+  void write_sparse(const OutputView& out, Arithmetic arithmetic) const {
+    const auto axes = Matrix::Map(model_.components.data(), model_.n_features, model_.n_components);
+    std::atomic<bool> finite{true};
+    sparse_products().times(axes.middleRows(features_.begin, features_.size), arithmetic,
+                            [&](Range rows, Range cols, Mat<double> y) {
+                              if (cols.begin == 0 && !starts_finite(y)) finite = false;
+                              store(y, factor_ + cols.begin, nullptr, out, rows.begin, cols.begin);
+                            });
+    if (!finite) check({0, x_.rows()});
+  }
+
+  const Model& model_;
+  const Projection& projection_;
+  const Options& options_;
+  const Source& x_;
+  Range features_;
+  const double* factor_;
 };
 
-void transform_sparse(const Model& model, const Source& source, const double* factor,
-                      const OutputView& out) {
-  check_values(source, {0, source.rows()}, model.missing != Missing::error);
-  const Frame frame = model.projection->frame(model);
-  const SparseProducts products(source, frame);
-  const auto components =
-      Matrix::Map(model.components.data(), model.n_features, model.n_components);
-  for_pieces({0, model.n_components}, 16, [&](Range cols) {
-    const Matrix scores =
-        products.times(components.middleCols(cols.begin, cols.size), Arithmetic::float64);
-    for_pieces({0, source.rows()}, 256, [&](Range rows) {
-      store(mat(scores).middle_rows(rows.begin, rows.size), factor + cols.begin, nullptr, out,
-            rows.begin, cols.begin);
-    });
+void sum_over_column_blocks(const Model& model, const DataView& x, const OutputView& out,
+                            const Options& options) {
+  check_output(out, x.rows(), model.n_components);
+  Matrix sum = Matrix::Zero(out.cols, out.rows);  // one sample a column
+  Matrix share(out.cols, out.rows);
+  for_column_blocks(x, [&](const DataView& block, Index first) {
+    Source source(block, {}, options.missing_values);
+    source.set_origin(0, first);
+    Scorer(model, options, source, first)
+        .write({share.data(), false, out.rows, out.cols, out.cols, 1}, true);
+    sum += share;
   });
+  const Array ones = Array::Ones(out.cols);
+  store(mat(sum).t(), ones.data(), nullptr, out, 0, 0);
+}
+
+/// What inverse_transform adds last: the row whose scores are zero.
+Array centre_of(const Model& model) {
+  Array centre = array_of(model.mean);
+  if (std::isfinite(model.clip)) centre += array_of(model.clipped_mean) * array_of(model.scale);
+  centre(model.report.empty_features).setConstant(std::numeric_limits<double>::quiet_NaN());
+  return centre;
+}
+
+template <class T>
+void reconstruct(const Model& model, const Source& scores, const Array& centre,
+                 const OutputView& out, const Options& options) {
+  Frame frame = Frame::identity(model.n_components);
+  if (options.whiten) frame.gain = array_of(model.deviations);
+  const TypedFrame<T> typed(frame);
+  const Mapping<T> mapping{typed.affine(), components_of<T>(model), model.scale.data(),
+                           centre.data(), true};
+  map_rows(scores, mapping, out, true,
+           [&](Range rows) { check_values(scores, rows, options.missing == Missing::drop); });
 }
 
 }  // namespace
@@ -159,36 +143,15 @@ void Model::transform(const DataView& x, OutputView scores, const Options& optio
                       bool may_allocate) const {
   const Call call(options);
   begin_stage("transforming");
-  const Source source(x);
-  check_width(source.cols(), n_features);
-  check_output(scores, source.rows(), n_components);
-  const double* factor = (options.whiten ? projection->whitening : projection->plain).data();
-  const bool allow_nan = missing != Missing::error;
-  if (missing == Missing::iterative || n_components == 0) {
-    for_model_rows(*this, source, missing, [&](const ModelTile& tile) {
-      store(tile.y, factor, nullptr, scores, tile.rows.begin, 0);
-    });
-  } else if (source.sparse() != nullptr) {
-    transform_sparse(*this, source, factor, scores);
-  } else if (source.single() && scores.single && projection->allows_float(options.whiten)) {
-    Mapping<float>{source,
-                   projection->frame32.affine(),
-                   components_of<float>(*this).t(),
-                   factor,
-                   nullptr,
-                   scores,
-                   allow_nan}
-        .run(may_allocate, projection->near_origin);
-  } else {
-    Mapping<double>{source,
-                    projection->frame64.affine(),
-                    components_of<double>(*this).t(),
-                    factor,
-                    nullptr,
-                    scores,
-                    allow_nan}
-        .run(may_allocate, projection->near_origin);
-  }
+  // An empty X has its own message.
+  if (x.blocks != nullptr || (x.rows() > 0 && x.cols() > 0)) check_width(x.cols(), n_features);
+  if (x.blocks != nullptr && !x.blocks->by_rows.read && options.missing != Missing::iterative)
+    return sum_over_column_blocks(*this, x, scores, options);
+  for_rows_of(x, scores, n_components,
+              [&](const DataView& block, Index first, const OutputView& out) {
+                Scorer(*this, options, Source(block, {}, options.missing_values, first), 0)
+                    .write(out, may_allocate);
+              });
 }
 
 void Model::inverse_transform(const DataView& scores, OutputView x, const Options& options) const {
@@ -197,22 +160,19 @@ void Model::inverse_transform(const DataView& scores, OutputView x, const Option
     refuse("The scores have ", scores.cols(), " columns, but the model has ", n_components,
            " components. Pass what transform returned.");
   }
-  check_output(x, scores.rows(), n_features);
-  if (n_components == 0) {
-    const Vector zeros = Vector::Zero(n_features);
-    for (Index i = 0; i < x.rows; ++i) store(mat(zeros).t(), scale.data(), mean.data(), x, i, 0);
-    return;
-  }
-  const Source source(scores);
-  Frame frame = Frame::identity(n_components);
-  if (options.whiten) frame.gain = array_of(deviations);
-  with_precision(source.single() && x.single && projection->allows_float(false), [&](auto zero) {
-    using T = decltype(zero);
-    const TypedFrame<T> typed(frame);
-    Mapping<T>{source, typed.affine(),          components_of<T>(*this), scale.data(), mean.data(),
-               x,      missing == Missing::drop}
-        .run(true, projection->near_origin);
-  });
+  const Array centre = centre_of(*this);
+  for_rows_of(
+      scores, x, n_features, [&](const DataView& block, Index first, const OutputView& out) {
+        if (n_components == 0) {
+          const Vector zeros = Vector::Zero(n_features);
+          for (Index i = 0; i < out.rows; ++i)
+            store(mat(zeros).t(), scale.data(), centre.data(), out, i, 0);
+          return;
+        }
+        const Source source(block, {}, std::numeric_limits<double>::quiet_NaN(), first);
+        const bool single = source.single() && out.single && projection->allows_float(false);
+        (single ? reconstruct<float> : reconstruct<double>)(*this, source, centre, out, options);
+      });
 }
 
 }  // namespace eigenpca

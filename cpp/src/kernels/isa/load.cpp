@@ -114,7 +114,7 @@ void finish(Index count, const Affine<T> f, T* __restrict line) {
       const T high = f.high[j];
       const T raised = y < low ? low : y;
       const T clamped = raised > high ? high : raised;
-      y = (y == infinity<T>) | (y == -infinity<T>) ? y : clamped;
+      y = ((y == infinity<T>) | (y == -infinity<T>)) ? y : clamped;
     }
     line[i] = y * f.gain[j] + f.bias[j];
   }

@@ -7,9 +7,12 @@ namespace {
 template <class T, class Out>
 void store_as(Mat<T> tile, const double* factor, const double* offset, Out* first, Index row_stride,
               Index col_stride) {
-  if (tile.row_major) {
+  const Index down = tile.row_major ? tile.stride : 1;
+  const Index across = tile.row_major ? 1 : tile.stride;
+  // A column-major output is written down its columns: unlike the tile, it is not in cache.
+  if (tile.row_major && (row_stride != 1 || tile.rows < lanes<Out>)) {
     for (Index i = 0; i < tile.rows; ++i) {
-      const T* in = &tile(i, 0);
+      const T* in = tile.data + i * down;
       Out* __restrict out = first + i * row_stride;
       for (Index j = 0; j < tile.cols; ++j) {
         out[j * col_stride] =
@@ -19,12 +22,12 @@ void store_as(Mat<T> tile, const double* factor, const double* offset, Out* firs
     return;
   }
   for (Index j = 0; j < tile.cols; ++j) {
-    const T* in = &tile(0, j);
+    const T* in = tile.data + j * across;
     Out* __restrict out = first + j * col_stride;
     const double times = factor[j];
     const double plus = offset != nullptr ? offset[j] : 0;
     for (Index i = 0; i < tile.rows; ++i)
-      out[i * row_stride] = static_cast<Out>(in[i] * times + plus);
+      out[i * row_stride] = static_cast<Out>(in[i * down] * times + plus);
   }
 }
 
