@@ -5,5 +5,6 @@ PYBIND11_MODULE(_core, module) {
   eigenpca::python::bind_config(module);
   eigenpca::python::bind_model(module);
   eigenpca::python::bind_estimator(module);
+  eigenpca::python::bind_analysis(module);
   eigenpca::python::bind_geometry(module);
 }

@@ -19,6 +19,10 @@ double memory_left();
 /// Whether a limit makes requests for address space fail, such as those for threads' stacks.
 bool address_space_is_limited();
 
+/// Asks that memory which is about to be filled come in huge pages, for fewer page faults. Only
+/// Linux takes the advice.
+void advise_huge_pages(void* data, std::size_t bytes);
+
 /// The CPUs that this process may run on, and how many of them its container may keep busy.
 struct Cpus {
   int allowed;

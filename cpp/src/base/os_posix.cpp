@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -138,6 +139,15 @@ double memory_left() {
 }
 
 bool address_space_is_limited() { return std::isfinite(address_space_limit()); }
+
+void advise_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std::size_t bytes) {
+#ifdef __linux__
+  const auto page = static_cast<std::size_t>(page_bytes());
+  if (std::align(page, page, data, bytes) != nullptr) {
+    madvise(data, bytes / page * page, MADV_HUGEPAGE);
+  }
+#endif
+}
 
 Cpus cpus() {
   static std::atomic<double> quota{0};  // read once, with no lock for a fork to leave held

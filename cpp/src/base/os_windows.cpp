@@ -95,6 +95,8 @@ double memory_left() { return memory_limit(); }
 
 bool address_space_is_limited() { return job_memory_limit() > 0; }
 
+void advise_huge_pages(void* /*data*/, std::size_t /*bytes*/) {}
+
 Cpus cpus() {
   DWORD_PTR process = 0;
   DWORD_PTR system = 0;
