@@ -20,7 +20,12 @@ void use(const std::string& bytes) try {
     model->transform(x, {out.data(), false, 3, model->n_components, d, 1}, label.options);
     model->measure_rows(eigenpca::RowMeasure::log_likelihood, x, {out.data(), false, 3, 1, 1, 1},
                         label.options);
-    model->covariance(true, label.options);
+    const eigenpca::OutputView wide{out.data(), false, 3, d, d, 1};
+    model->contributions(eigenpca::RowMeasure::q_residual, x, wide, label.options);
+    eigenpca::Options coded = label.options;
+    coded.missing_values = 4;
+    model->impute(x, wide, coded);
+    model->truncate(model->n_components / 2).covariance(true, label.options);
     estimator.encode(label);
     estimator.partial_fit(x, {}, label.options);
   }
@@ -39,7 +44,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   use(std::string(data, size));
   if (size < 28) return 0;
   std::string sealed = "EIGENPCA";
-  append(sealed, std::uint32_t{1});
+  append(sealed, std::uint32_t{data[8] == 1 ? 1U : 2U});
   append(sealed, std::uint64_t{size - 28});
   sealed.append(data + 20, size - 28);
   std::uint64_t hash = 0xcbf29ce484222325U;

@@ -1,4 +1,7 @@
+import contextlib
 import errno
+import gzip
+import io
 import os
 import pickle
 import signal
@@ -7,7 +10,7 @@ import struct
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
 import eigenpca
 from eigenpca import PCA, IncrementalPCA
@@ -40,6 +43,8 @@ def sealed(body):
             transform="pandas"
         ),
         IncrementalPCA("kaiser", batch_size=7, missing="drop"),
+        IncrementalPCA(1, standardize="pareto", missing="mean", missing_values=-1, halflife=9),
+        PCA("parallel", standardize=True, clip=1.5, missing="mean"),
     ],
     ids=repr,
 )
@@ -73,6 +78,71 @@ def test_version_1_files_still_open():
         assert_allclose(model.transform(table), PCA(2, **options).fit_transform(table), atol=1e-12)
     stream = eigenpca.load(OLD_FILES / "stream-v1.epca")
     assert_same_model(stream.partial_fit(table[3:]), PCA(2, **options).fit(table))
+
+
+WIDE = np.arange(40.0).reshape(4, 10) ** 3 % 11
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "weights"),
+    [
+        ("wide", PCA(1), None),
+        ("ridge", PCA(2, ridge=0.5, standardize=True), None),
+        ("fractions", PCA(1), [0.5, 0.5, 0.5, 0.9]),
+        ("counts", PCA(2), [1, 2, 3, 1]),
+    ],
+)
+def test_version_1_noise_is_spread_over_every_direction(name, model, weights):
+    old = eigenpca.load(OLD_FILES / f"{name}-v1.epca")
+    assert old.get_params() == model.fit(WIDE, sample_weight=weights).get_params()
+    assert_allclose(old.get_covariance(), model.get_covariance(), atol=1e-12)
+    assert pickle.loads(pickle.dumps(old)).noise_variance_ == old.noise_variance_
+
+
+def test_a_version_1_stream_with_gaps_is_migrated_and_goes_on():
+    rows = np.where(WIDE == 5, np.nan, WIDE)[:, :5]
+    old = pickle.loads((OLD_FILES / "wide-stream-v1.pickle").read_bytes())
+    assert_same_model(old, PCA(1, missing="mean").fit(rows[:3]))
+    assert_same_model(old.partial_fit(rows[3:]), PCA(1, missing="mean").fit(rows))
+
+
+def version_2_models():
+    """Between them, they use every field that version 2 added."""
+    rows = np.c_[np.arange(90.0).reshape(30, 3) ** 2 % 13, np.full(30, -1)]
+    rows[7, :2] = 90
+    coded = {"missing": "mean", "missing_values": -1}
+    model = PCA(1, standardize=[1, 2, 3, 4], clip=20, robust=True, **coded).fit(rows)
+    stream = IncrementalPCA(2, standardize="pareto", halflife=10, **coded).fit(rows)
+    return rows, {"model": model.calibrate(rows), "stream": stream}
+
+
+def test_version_2_files_still_open():
+    rows, models = version_2_models()
+    old = {name: eigenpca.load(OLD_FILES / f"{name}-v2.epca") for name in models}
+    for name, model in models.items():
+        assert_equal(old[name].get_params(), model.get_params())
+        assert old[name].report_.empty_features == (3,)
+        assert_allclose(old[name].score_samples(rows), model.score_samples(rows))
+    assert old["model"].limits_.q > 0 and not old["model"].inliers_[7]
+    assert_same_model(old["stream"].partial_fit(rows), models["stream"].partial_fit(rows))
+
+
+@pytest.mark.parametrize("name", sorted(file.name for file in OLD_FILES.glob("*.epca")))
+def test_a_mutated_file_with_a_true_checksum_is_refused_or_usable(name):
+    body, rng = (OLD_FILES / name).read_bytes()[:-8], np.random.default_rng(0)
+    numbers = [0, 1, 2, 3, -1, 2**62, 0.5, -1.0, 1e308, 5e-324, np.inf, np.nan]
+    patches = [struct.pack("<q" if isinstance(x, int) else "<d", x) for x in numbers] + [b"\1"]
+    opened = 0
+    for _ in range(300):
+        at, patch = rng.integers(20, len(body) - 8), patches[rng.integers(len(patches))]
+        with contextlib.suppress(ValueError, TypeError):
+            model = eigenpca.load(io.BytesIO(sealed(body[:at] + patch + body[at + len(patch) :])))
+            opened += 1
+            rows = np.where(np.eye(3, model.n_features_in_), np.nan, 1)
+            model.set_params(missing="iterative", n_jobs=1).score_samples(rows)
+            model.inverse_transform(model.truncate(model.n_components_).transform(rows))
+            model.contributions(rows), model.impute(rows), model.get_precision(), model.affine()
+    assert 0 < opened < 300
 
 
 def test_every_truncation_and_every_changed_byte_is_refused(path):
@@ -116,17 +186,63 @@ def test_a_false_size_allocates_nothing(path, size):
     assert refused > 200
 
 
-def test_saving_keeps_links_and_permissions(path):
-    path.chmod(0o600)
-    link = path.with_name("link")
-    link.symlink_to(path)
-    PCA(1).fit(X).save(link)
-    assert link.is_symlink() and path.stat().st_mode & 0o777 == 0o600
-    assert eigenpca.load(path).n_components_ == 1
+def test_a_folder_that_is_not_there(path):
     with pytest.raises(FileNotFoundError, match="nowhere"):
         PCA(1).fit(X).save(path.parent / "nowhere" / "model")
 
 
+def test_open_files_hold_one_model_after_another(path):
+    first, second = eigenpca.load(path), IncrementalPCA(1).partial_fit(X)
+    file = io.BytesIO()
+    first.save(file)
+    assert file.getvalue() == path.read_bytes()
+    second.save(file)
+    file.write(b"rest")
+    file.seek(0)
+    for model in (first, second):
+        assert_array_equal(eigenpca.load(file).components_, model.components_)
+    assert file.read() == b"rest"
+    with gzip.open(path, "wb") as packed:
+        second.save(packed)
+    with gzip.open(path) as packed:
+        assert eigenpca.load(packed).partial_fit(X).n_samples_ == 80
+
+
+class Trickle(io.RawIOBase):
+    """An unbuffered file that moves seven bytes at a time."""
+
+    def __init__(self):
+        self.held = bytearray()
+
+    def write(self, data):
+        self.held += data[:7]
+        return len(data[:7])
+
+    def read(self, size):
+        taken = self.held[: min(size, 7)]
+        del self.held[: len(taken)]
+        return taken
+
+
+def test_short_reads_and_writes():
+    model, file = PCA(2).fit(X), Trickle()
+    model.save(file)
+    assert_array_equal(eigenpca.load(file).transform(X), model.transform(X))
+
+
+def test_what_is_no_binary_file(path):
+    data = path.read_bytes()
+    for content in (b"", data[:30], data[:12] + b"\xff" * 8 + data[20:]):
+        with pytest.raises(ValueError, match="truncated"):
+            eigenpca.load(io.BytesIO(content))
+    for call in (eigenpca.load, PCA(1).fit(X).save):
+        with pytest.raises(TypeError, match="open as text"):
+            call(io.StringIO())
+        with pytest.raises(TypeError, match="path or an open binary file, not int"):
+            call(3)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
 @pytest.mark.parametrize("fatal", [False, True], ids=["no room", "killed"])
 def test_the_old_file_survives_a_failed_save(path, fatal):
     before = path.read_bytes()

@@ -1,6 +1,6 @@
 """The statistics of gaps: missing="iterative", impute, and the likelihood of what was observed."""
 
-from decimal import Decimal, localcontext
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -74,11 +74,12 @@ def test_all_components_of_wide_data():
     whole = signal_and_noise(30, 200)
     model, right = iterative().fit(punched(whole, 0.3)), PCA().fit(whole)
     assert (model.n_components_, model.report_.rank) == (30, 29)
-    assert_allclose(model.explained_variance_[:29], right.explained_variance_[:29], rtol=0.25)
+    assert_allclose(model.explained_variance_[:3], right.explained_variance_[:3], rtol=0.02)
+    assert_allclose(model.explained_variance_[3:].sum(), right.explained_variance_[3:].sum(), 0.05)
 
 
 def test_gaps_that_depend_on_another_column():
-    # With one column complete, the likelihood factors into a mean and a regression (Anderson, 1957).
+    # With one column complete, the likeliest model is a regression on it (Anderson, 1957).
     X = normal(3000, 2) @ [[1, 0.8], [0, 0.6]]
     seen = X[:, 0] < 0
     slope, intercept = np.polyfit(*X[seen].T, 1)
@@ -180,11 +181,9 @@ def test_conditioning_in_units_that_are_far_apart(k):
     whole = signal_and_noise(200, 5, 2) * [1e7, 1e4, 1, 1, 1]
     model = PCA(k, missing="mean").fit(whole)
     row = np.r_[np.nan, np.nan, np.nan, whole[0, 3:]]
-    with localcontext(prec=60):
-        exact = np.vectorize(Decimal)
-        V, noise = exact(model.components_), Decimal(model.noise_variance_)
-        C = V.T @ (V * (exact(model.explained_variance_) - noise)[:, None])
-        C += np.eye(5, dtype=int) * noise
+    exact = np.vectorize(Fraction)
+    V, noise = exact(model.components_), Fraction(model.noise_variance_)
+    C = V.T @ (V * (exact(model.explained_variance_) - noise)[:, None]) + np.diag([noise] * 5)
     C, z = C.astype(float), row[3:] - model.mean_[3:]
     assert_allclose(model.impute([row])[0], model.mean_ + C[:, 3:] @ np.linalg.solve(C[3:, 3:], z))
     right = stats.multivariate_normal(cov=C[3:, 3:]).logpdf(z)

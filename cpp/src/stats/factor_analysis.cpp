@@ -108,7 +108,8 @@ class RankSearch {
     constexpr double negligible = 0.01;  // of the price of a factor
     FactorFit trial = iterate(data_, starting_factors(start_, rank),
                               {most_trial_rounds, 0, negligible * price_ * d});
-    const double loadings = real(rank) * (d - real(rank - 1) / 2);  // less those of a rotation
+    // A rotation is free, and no number of factors can explain more than every correlation.
+    const double loadings = std::min(real(rank) * (d - real(rank - 1) / 2), d * (d - 1) / 2);
     const double score = trial.log_likelihood - price_ * loadings;
     if (best_.table.size() > 0 && !(score > best_score_)) return false;
     best_ = std::move(trial.factors);
