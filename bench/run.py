@@ -42,6 +42,7 @@ def main() -> None:
     suites: dict[str, Callable[[], object]] = {
         "dense": lambda: import_module("dense").run(arguments.programs, arguments.chart),
         "features": lambda: run_races(import_module("features").races()),
+        "using": lambda: run_races(import_module("using").races()),
         "large": lambda: run_races(import_module("large").races()),
         "scaling": lambda: import_module("large").scaling(),
         "map": lambda: import_module("large").memory_map(),

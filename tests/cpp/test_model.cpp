@@ -45,7 +45,8 @@ TEST(q_and_its_contributions) {
   x.row(0) = model.mean();
   x(0, 4) += 3;
   CHECK_NEAR(model.contributions(x)(0, 4), model.q_residual(x)[0], 1e-12);
-  CHECK_NEAR(model.contributions(x, RowMeasure::hotelling_t2)(0, 4), model.hotelling_t2(x)[0], 1e-12);
+  CHECK_NEAR(model.contributions(x, RowMeasure::hotelling_t2)(0, 4), model.hotelling_t2(x)[0],
+             1e-12);
 }
 
 TEST(gaps_in_blocks_are_filled) {
@@ -62,15 +63,17 @@ TEST(gaps_in_blocks_are_filled) {
   estimator.model(options)->impute(view_of(blocks), eigenpca::output_view(filled), options);
   CHECK(filled.isApprox(low_rank(), 1e-6));
   MatrixXd too_short(50, x.cols());
-  CHECK_THROWS(std::invalid_argument, "out has shape",
-               estimator.model(options)->impute(view_of(blocks), eigenpca::output_view(too_short), options));
+  CHECK_THROWS(
+      std::invalid_argument, "out has shape",
+      estimator.model(options)->impute(view_of(blocks), eigenpca::output_view(too_short), options));
 }
 
 TEST(models_follow_each_other_in_a_stream) {
   const MatrixXd x = noisy();
   std::stringstream file;
   for (const int k : {1, 3}) PCA(keeping(k)).fit(x).save(file);
-  for (const int k : {1, 3}) CHECK(PCA::load(file).transform(x) == PCA(keeping(k)).fit_transform(x));
+  for (const int k : {1, 3})
+    CHECK(PCA::load(file).transform(x) == PCA(keeping(k)).fit_transform(x));
   CHECK_THROWS(std::invalid_argument, "truncated", PCA::load(file));
   CHECK_THROWS(std::system_error, "written", PCA().fit(x).save(file));
 }

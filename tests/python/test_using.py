@@ -38,9 +38,7 @@ def test_a_truncated_stream_goes_on_alone():
     assert model.n_samples_ == 60
 
 
-@pytest.mark.parametrize(
-    ("k", "error"), [(4, ValueError), (-1, ValueError), (0.5, TypeError)]
-)
+@pytest.mark.parametrize(("k", "error"), [(4, ValueError), (-1, ValueError), (0.5, TypeError)])
 def test_truncate_refuses(k, error):
     with pytest.raises(error, match=f"k={k}"):
         PCA(3).fit(X).truncate(k)

@@ -4,11 +4,14 @@
 #include <Eigen/Core>
 #include <Eigen/SparseCore>
 #include <cstring>
+#include <istream>
+#include <ostream>
 #include <utility>
 
 #include "eigenpca/analysis.hpp"
 #include "eigenpca/eigen_views.hpp"
 #include "eigenpca/estimator.hpp"
+#include "eigenpca/model_file.hpp"
 
 namespace eigenpca {
 
@@ -126,6 +129,43 @@ class PCA {
   Eigen::VectorXd hotelling_t2(const X& x) const {
     return measure(RowMeasure::hotelling_t2, x);
   }
+  template <class X>
+  Eigen::VectorXd q_residual(const X& x) const {
+    return measure(RowMeasure::q_residual, x);
+  }
+  /// n x d: how much of Q or T-squared goes away if that feature alone is corrected.
+  template <class X>
+  ResultOf<X> contributions(const X& x, RowMeasure statistic = RowMeasure::q_residual) const {
+    ResultOf<X> shares(x.rows(), x.cols());
+    with_data(x, [&](const DataView& data) {
+      model()->contributions(statistic, data, output_view(shares), options());
+    });
+    return shares;
+  }
+  /// `x` with each gap at its expected value, given the rest of its row.
+  template <class X>
+  ResultOf<X> impute(const X& x) const {
+    ResultOf<X> filled(x.rows(), x.cols());
+    with_data(x,
+              [&](const DataView& data) { model()->impute(data, output_view(filled), options()); });
+    return filled;
+  }
+
+  /// A new model, as if fitted with k components.
+  PCA truncate(Index k) const {
+    PCA smaller(options());
+    smaller.label_.options.n_components = k;
+    smaller.estimator_ = estimator_;
+    smaller.estimator_.assign(smaller.model()->truncate(k));
+    return smaller;
+  }
+  /// W (d x k) and b (1 x k), with transform(x) = (x * W).rowwise() + b.
+  std::pair<Eigen::MatrixXd, Eigen::RowVectorXd> affine() const {
+    const auto m = model();
+    const AffineMap map = m->affine(options());
+    return {ColumnMajor::Map(map.weights.data(), m->n_features, m->n_components),
+            copy(map.offset).transpose()};
+  }
 
   /// Sets limits() from the rows and weights of the fit, in time order.
   template <class X>
@@ -166,6 +206,10 @@ class PCA {
   double n_samples() const { return estimator_.n_samples(); }
   Names feature_names() const { return estimator_.feature_names(); }
   FitReport report() const { return model()->report; }
+  /// Empty until calibrate is called.
+  std::optional<Limits> limits() const { return model()->limits; }
+  /// After a robust fit, 1 for each row that was used; otherwise empty.
+  std::vector<std::uint8_t> inliers() const { return model()->inliers; }
   /// The fitted values themselves, without copies. A later fit does not change them.
   std::shared_ptr<const Model> model() const { return estimator_.model(options()); }
 
@@ -173,6 +217,24 @@ class PCA {
   static PCA load(const std::string& path) {
     PCA result;
     result.estimator_ = Estimator::load(path, result.label_);
+    return result;
+  }
+  /// The same on a binary stream, which is left just past the model.
+  void save(std::ostream& file) const {
+    const std::string bytes = file_bytes(estimator_, label_);
+    if (!file.write(bytes.data(), static_cast<std::streamsize>(bytes.size())).flush())
+      throw std::ios_base::failure("The model could not be written to the stream");
+  }
+  static PCA load(std::istream& file) {
+    const auto read = [&](std::size_t most) {
+      std::string bytes(most, '\0');
+      file.read(bytes.data(), static_cast<std::streamsize>(most));
+      if (file.bad()) throw std::ios_base::failure("The model could not be read from the stream");
+      bytes.resize(static_cast<std::size_t>(file.gcount()));
+      return bytes;
+    };
+    PCA result;
+    result.estimator_ = Estimator::decode(read_file_bytes(read), result.label_);
     return result;
   }
 

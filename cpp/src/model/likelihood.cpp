@@ -56,6 +56,7 @@ Formula formula_of(RowMeasure measure, const Model& model) {
 void Model::measure_rows(RowMeasure measure, const DataView& x, OutputView out,
                          const Options& options) const {
   const Call call(options);
+  begin_stage("measuring rows");
   require_orthonormal(*this);
   const Formula f = formula_of(measure, *this);
   for_sources(*this, x, out, 1, options, [&](const Source& source, const OutputView& part) {

@@ -108,8 +108,8 @@ Vector reconstruction_terms(const Model& model, const SparseProducts& clipped,
 
 void sum_sparse(const Model& model, const Source& source, Missing policy, const SquaresOf& terms,
                 Vector& sums) {
-  const bool fills = policy == Missing::mean || policy == Missing::zero;
-  const Frame frame = model.projection->frame(model, fills ? policy : Missing::mean);
+  const bool fills = fills_gaps(policy);
+  const Frame frame = model.projection->frame(model, fills ? policy : Missing::zero);
   const SparseProducts products(source, frame);
   const bool with_residual = terms.across.size() > 0;
   const bool uniform =

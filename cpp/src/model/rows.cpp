@@ -5,7 +5,6 @@
 #include "base/cost.hpp"
 #include "data/gaps.hpp"
 #include "data/tiles.hpp"
-#include "eigenpca/blocks.hpp"
 #include "model/conditional.hpp"
 
 namespace eigenpca::detail {
@@ -80,15 +79,9 @@ void for_model_rows(const Model& model, const Source& source, Missing policy,
 void for_sources(const Model& model, const DataView& x, const OutputView& out, Index out_cols,
                  const Options& options, FunctionRef<void(const Source&, const OutputView&)> use) {
   check_width(x.cols(), model.n_features);
-  check_output(out, x.rows() == Blocks::unknown ? out.rows : x.rows(), out_cols);
-  const Index rows = for_row_blocks(x, [&](const DataView& block, Index first) {
-    const Source source(block, {}, options.missing_values, first);
-    if (first + source.rows() > out.rows) check_output(out, first + source.rows(), out_cols);
-    OutputView part = corner_of(out, first, 0);
-    part.rows = source.rows();
-    use(source, part);
+  for_rows_of(x, out, out_cols, [&](const DataView& block, Index first, const OutputView& part) {
+    use(Source(block, {}, options.missing_values, first), part);
   });
-  check_output(out, rows, out_cols);
 }
 
 }  // namespace eigenpca::detail
