@@ -7,6 +7,7 @@
 #include "kernels/algebra.hpp"
 #include "model/projection.hpp"
 #include "stats/select.hpp"
+#include "stats/shorth.hpp"
 
 namespace eigenpca::detail {
 namespace {
@@ -119,6 +120,41 @@ Array outlyingness(const Model& model, const DataView& x, const Rows& draws,
     }
   });
   return worst.rowwise().maxCoeff();
+}
+
+// In whitened data, the direction that best parts two groups is that of either one's mean. So each
+// direction starts at a row, and moves to the mean of the rows that lie farthest along it.
+Array clump_outlyingness(const Matrix& scores, Index clean) {
+  constexpr int steps = 8;
+  constexpr double nearer_share = 0.8;
+  constexpr double tail_from = 0.9;  // MCD copes with a smaller clump
+  const Index n = scores.rows();
+  Selector selector;
+  // Rows that are far out already would draw every direction to themselves.
+  const Array lengths = scores.rowwise().norm();
+  const double reach = selector.at_rank(lengths.data(), n, clean - 1).value;
+  const Matrix bounded = scores.array().colwise() * (lengths > reach).select(reach / lengths, 1);
+  Matrix directions = bounded(sample_rows(n, most_anchors), Eigen::placeholders::all).transpose();
+  for (int step = 0; step < steps; ++step) {
+    Matrix leading = product(mat(bounded), mat(directions));
+    for (auto along : leading.colwise())
+      along = (along.array() >= selector.quantile(along.data(), n, nearer_share)).cast<double>();
+    directions = product(mat(bounded).t(), mat(leading));
+  }
+  const Matrix projections = product(mat(scores), mat(directions));
+  // One direction is kept: a clump shrinks the spread in all others, and clean rows would look far.
+  Array best = Array::Zero(n);
+  double farthest = 0;
+  for (const auto& along : projections.colwise()) {
+    // Unlike the median and its deviation, this is not moved by a clump, far or near.
+    const auto [centre, half] = shortest_interval(along, clean);
+    if (half == 0) continue;
+    const Array distances = (along.array() - centre).abs() / half;
+    const double tail = selector.quantile(distances.data(), n, tail_from);
+    if (tail > farthest) best = distances;
+    farthest = std::max(farthest, tail);
+  }
+  return best;
 }
 
 }  // namespace eigenpca::detail

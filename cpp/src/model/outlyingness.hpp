@@ -10,4 +10,9 @@ namespace eigenpca::detail {
 Array outlyingness(const Model& model, const DataView& x, const Rows& draws,
                    const Options& options);
 
+/// The same for finite scores with variances near 1, one draw a row, along a direction that is
+/// steered towards a clump. It sees a clump that is far only in a direction of small variance. At
+/// least `clean` rows must be no outliers.
+Array clump_outlyingness(const Matrix& scores, Index clean);
+
 }  // namespace eigenpca::detail

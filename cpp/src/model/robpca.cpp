@@ -12,6 +12,7 @@
 #include "stats/mcd.hpp"
 #include "stats/quantiles.hpp"
 #include "stats/select.hpp"
+#include "stats/shorth.hpp"
 
 namespace eigenpca::detail {
 namespace {
@@ -21,9 +22,13 @@ constexpr double trusted = 0.7;
 /// The share of normal rows that pass each of the two cut-offs. At the paper's 97.5%, small samples
 /// lose over a tenth of their clean rows.
 constexpr double coverage = 0.99;
-/// The paper's rule for the number of components. MCD also sees at most this many.
+/// The search lets more back in by Q, or its fits would narrow on the rows that they already hold.
+constexpr double search_coverage = 0.999;
+/// The paper's rule for the number of components.
 constexpr double explained = 0.8;
 constexpr Index most_components = 10;
+/// MCD sees this many more, since outliers that were fitted take a component, or a part of several.
+constexpr Index spare_components = 3;
 constexpr double least_draws = 2500;  // puts a share of outliers within 1% of the truth
 constexpr double draws_per_component = 20;
 constexpr int mcd_rounds = 2;  // the second sees the components that outliers hid from the first
@@ -42,14 +47,17 @@ Flags accept(const Array& excess) {
   return excess <= std::max(last, 1.0);
 }
 
-/// The limit of squared distances, whose cube roots are nearly normal (Wilson and Hilferty), from
-/// the univariate MCD of those roots.
-double cutoff(const Array& squares) {
-  const Array roots = squares.min(std::numeric_limits<double>::max()).pow(1.0 / 3);
-  const McdFit mcd = fit_mcd(Matrix(roots.matrix()), trusted_of(roots.size()));
+/// That quantile of the clean rows' squared distances, whose cube roots are nearly normal (Wilson
+/// and Hilferty).
+double cutoff(const Array& squares, double share = coverage) {
+  const Index support = trusted_of(squares.size());
+  const auto [centre, scale] =
+      robust_normal(squares.min(std::numeric_limits<double>::max()).pow(1.0 / 3), support);
+  // Student's t, since the robust scale is about as precise as the plain one of half the rows.
+  const double deviations = std::sqrt(hotelling_quantile(1, 2 + real(support) / 2, 2 * share - 1));
   constexpr double rounding = 1e-9;  // keeps equal distances on one side
-  const double root = mcd.location[0] + normal_quantile(coverage) * std::sqrt(mcd.covariance(0, 0));
-  return std::max(std::pow(root * (1 + rounding), 3), std::numeric_limits<double>::min());
+  return std::max(std::pow((centre + deviations * scale) * (1 + rounding), 3),
+                  std::numeric_limits<double>::min());
 }
 
 /// The distances of every row from a fit of some of them.
@@ -74,7 +82,7 @@ class Search {
   Search(const DataView& x, Index rows, Rows draws, const Options& options)
       : x_(x), rows_(rows), draws_(std::move(draws)), options_(options) {}
 
-  /// Fits the draws that are flagged, and sets the cut-offs.
+  /// Fits the draws that are flagged, and measures every row.
   void fit_to(const Flags& chosen, Components wanted) {
     counts_ = Array::Zero(rows_);
     for (Index i = 0; i < chosen.size(); ++i) counts_[draws_[i]] += chosen[i] ? 1 : 0;
@@ -82,59 +90,71 @@ class Search {
     all_ = {measure_all(model_, RowMeasure::hotelling_t2, x_, rows_, options_),
             measure_all(model_, RowMeasure::q_residual, x_, rows_, options_)};
     drawn_ = studentize(all_.t2(draws_), all_.q(draws_), chosen, model_.n_samples);
-    // Data that lies in the span leaves only rounding, which says nothing about a row.
-    const double top = model_.n_components > 0 ? model_.deviations[0] : 0;
-    limits_.q = std::max(cutoff(drawn_.q), std::pow(top * (model_.single ? 1e-5 : 1e-7), 2));
-    const double k = real(model_.n_components);
-    limits_.t2 = k == 0 ? infinity
-                        : hotelling_quantile(k, model_.n_samples, coverage) * coverage /
-                              chi2_cdf(k + 2, chi2_quantile(k, coverage));
   }
 
   /// The draws that MCD accepts on their scores, of those that lie near the span and have a `doubt`
   /// of at most 1. A tight clump can lower MCD's determinant, so what is known to be far stays out.
   Flags within_mcd(const Array& doubt) const {
-    Flags pool = accept(doubt.max(drawn_.q / limits_.q));
-    const Index k = std::min(model_.n_components, most_components);
-    if (k == 0) return pool;
-    const Matrix scores = scores_of(model_, x_, draws_, options_).leftCols(k);
-    pool = pool && scores.array().isFinite().rowwise().all();
+    const Array off = doubt.max(drawn_.q / limits(coverage).q);
+    if (wider_.n_components == 0) return accept(off);
+    constexpr double far = 1e100;  // as good as infinite, and its square is finite
+    Matrix scores = scores_of(wider_, x_, draws_, options_);
+    scores.array().rowwise() /= array_of(wider_.deviations).transpose();
+    scores = scores.array().isNaN().select(far, scores.cwiseMin(far).cwiseMax(-far));
+    const Array clumped = clump_outlyingness(scores, trusted_of(off.size())).square();
+    Flags pool = accept(off.max(clumped / cutoff(clumped)));
     const Rows places = rows_within(1 - pool.cast<double>(), 0);
-    const McdFit mcd = fit_mcd(scores(places, Eigen::placeholders::all), trusted_of(pool.size()));
+    const auto leading =
+        Eigen::seqN(0, std::min(scores.cols(), most_components + spare_components));
+    const McdFit mcd = fit_mcd(scores(places, leading), trusted_of(pool.size()));
     pool.setConstant(false);
     for (const Index i : mcd.inliers) pool[places[i]] = true;
     return pool;
   }
 
-  Flags within_limits() const { return accept(excess(drawn_)); }
+  Flags within_limits() const { return accept(excess(drawn_, search_coverage)); }
 
   /// Every row of the data, judged as the draws were.
   Flags inliers() const {
-    const Array rows = excess(studentize(all_.t2, all_.q, counts_ > 0, model_.n_samples));
+    const Array rows = excess(studentize(all_.t2, all_.q, counts_ > 0, model_.n_samples), coverage);
     const Array drawn = rows(draws_);
     return rows <= accept(drawn).select(drawn, 1).max(1).maxCoeff();
   }
 
  private:
-  Array excess(const Distances& distances) const {
-    const Array off = distances.q / limits_.q;
-    return model_.n_components == 0 ? off : Array(off.max(distances.t2 / limits_.t2));
+  /// Q's is that quantile.
+  Limits limits(double share) const {
+    const double k = real(model_.n_components);
+    if (k == 0) return {std::numeric_limits<double>::max(), cutoff(drawn_.q, share)};
+    // Data that lies in the span leaves only rounding, which says nothing about a row. These shares
+    // of the first deviation are above what the accuracy bound lets a fit leave.
+    const double rounding = model_.deviations[0] * (model_.single ? 1e-5 : 1e-7);
+    return {hotelling_quantile(k, model_.n_samples, coverage),
+            std::max(cutoff(drawn_.q, share), rounding * rounding)};
+  }
+
+  /// Each row's larger distance, over its limit.
+  Array excess(const Distances& distances, double share) const {
+    const auto [t2, q] = limits(share);
+    return (distances.t2 / t2).max(distances.q / q);
   }
 
   void fit_components(Components wanted) {
     const bool counted = wanted.rule == Components::count;
     // With more components than this, the rows that are fitted would all look alike.
     const Index most = std::min(x_.cols(), static_cast<Index>(counts_.sum()) / 2);
-    options_.n_components =
+    const Index asked =
         std::min(most, counted ? static_cast<Index>(wanted.value) : most_components);
+    options_.n_components = std::min(most, asked + spare_components);
     const auto full = fit_any(x_, weights_of(counts_), options_).model;
     // A direction in which these rows do not vary belongs to the residual.
     const Index rank =
         full->null_components.empty() ? full->n_components : full->null_components[0];
     Index k = 0;
-    for (double share = 0; k < rank && (counted || share < explained); ++k)
+    for (double share = 0; k < std::min(rank, asked) && (counted || share < explained); ++k)
       share += full->explained_variance_ratio[k];
     model_ = full->truncate(k);
+    wider_ = full->truncate(std::min(rank, k + spare_components));
   }
 
   const DataView& x_;
@@ -143,9 +163,9 @@ class Search {
   Options options_;
   Array counts_;  // how often each row was fitted
   Model model_;
+  Model wider_;  // with the spare components
   Distances all_;
   Distances drawn_;
-  Limits limits_;
 };
 
 }  // namespace
