@@ -87,7 +87,7 @@ def draw_groups(
 ) -> None:
     """One collection holds all the ``rows``, so that they are drawn in that order."""
     numbers = groups.of_rows[rows]
-    dots = ax.scatter(*points[rows].T, c=groups.colors[numbers], **style)
+    dots = ax.scatter(points[rows, 0], points[rows, 1], c=groups.colors[numbers], **style)
     many = groups.n_named > PER_MARKER
     if many:
         shapes = [MarkerStyle(marker) for marker in groups.markers]

@@ -34,7 +34,8 @@ def monitor(
     _chart(lower, times, q, limits.q, "Q")
     if dated:
         for panel in (upper, lower):
-            panel.xaxis.set_major_formatter(ConciseDateFormatter(panel.xaxis.get_major_locator()))
+            ticks = panel.xaxis.get_major_locator()
+            panel.xaxis.set_major_formatter(ConciseDateFormatter(ticks))  # type: ignore[no-untyped-call]
     lower.set_xlabel("time" if dated else "row")
     return upper, lower
 

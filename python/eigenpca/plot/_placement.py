@@ -60,11 +60,11 @@ class Labels(Artist):
         taken = [np.array([anchor, (point, point)]) for anchor in anchors]
         if legend := self.ax.get_legend():
             box = legend.get_window_extent(renderer)
-            taken.append(np.array([box.get_points().mean(0), box.size / 2]))
+            taken.append(np.array([box.get_points().mean(0), np.divide(box.size, 2)]))
         leaders = []
         for text, anchor in zip(self.texts, anchors, strict=True):
             text.set_visible(True)
-            half = text.get_window_extent(renderer).size / 2 + MARGIN * point / 2
+            half = np.add(text.get_window_extent(renderer).size, MARGIN * point) / 2
             centres, costs = _candidates(anchor, anchor - to_pixels((0, 0)), half, point)
             free = ((centres - half >= frame[0]) & (centres + half <= frame[1])).all(1)
             for centre, size in taken:

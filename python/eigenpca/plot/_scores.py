@@ -138,7 +138,9 @@ def _draw_points(ax: Axes, points: Array, rows: Array, color: Any, level: float)
         if groups:
             draw_groups(ax, points, drawn, groups, heading, style)
         else:
-            dots = ax.scatter(*points[drawn].T, c=np.asarray(color)[drawn], **style)
+            dots = ax.scatter(
+                points[drawn, 0], points[drawn, 1], c=np.asarray(color)[drawn], **style
+            )
             ax.figure.colorbar(dots, ax=ax).set_label(heading, **LITERAL)
     if level and groups:
         for i in range(groups.n_named):
@@ -160,7 +162,8 @@ def _draw_density(ax: Axes, points: Array) -> None:
     cells = ax.hexbin(x, y, gridsize=CELLS, bins="log", cmap="YlGnBu", linewidths=0.2)
     ax.figure.colorbar(cells, ax=ax, label="rows")
     # The palest cells would not be seen.
-    ax.scatter(*points[_are_lonely(points)].T, s=5, color="0.25", linewidths=0)
+    lonely = _are_lonely(points)
+    ax.scatter(x[lonely], y[lonely], s=5, color="0.25", linewidths=0)
 
 
 def _sample(ax: Axes, points: Array, rows: Array, size: float) -> tuple[Array, Array | float]:
@@ -180,4 +183,5 @@ def _rows_to_name(points: Array, rows: Array, labels: Array) -> Array:
         return rows
     offsets = (points - np.median(points[rows], 0)) / np.maximum(points[rows].std(0), 1e-300)
     rows = rows[np.array([label is not None and str(label) != "" for label in labels[rows]])]
-    return rows[np.argsort(-np.hypot(*offsets[rows].T), kind="stable")[:MOST_LABELS]]
+    farthest: Array = rows[np.argsort(-np.hypot(*offsets[rows].T), kind="stable")]
+    return farthest[:MOST_LABELS]
