@@ -21,7 +21,7 @@ X = np.random.default_rng(0).normal(size=(3000, 260))
 
 def in_child(work):
     if (child := os.fork()) == 0:
-        signal.alarm(120)
+        signal.alarm(60)
         try:
             work()
             os._exit(0)
