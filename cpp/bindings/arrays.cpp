@@ -11,8 +11,8 @@ Type type_of(const py::dtype& dtype) {
   if (dtype.itemsize() <= 8) {
     if (kind == 'f') return static_cast<Type>(static_cast<int>(Type::float64) + 3 - by_size);
     if (kind == 'i') return static_cast<Type>(static_cast<int>(Type::int8) + by_size);
-    if (kind == 'u' || kind == 'b')
-      return static_cast<Type>(static_cast<int>(Type::uint8) + by_size);
+    if (kind == 'b') return Type::boolean;
+    if (kind == 'u') return static_cast<Type>(static_cast<int>(Type::uint8) + by_size);
   }
   throw py::type_error("Values of type " + std::string(py::str(dtype)) +
                        " cannot be read. Convert them to float64.");

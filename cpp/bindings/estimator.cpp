@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "bindings.hpp"
+#include "gil.hpp"
 #include "input.hpp"
 #include "parameters.hpp"
 
@@ -14,17 +15,10 @@ namespace eigenpca::python {
 namespace {
 
 using namespace py::literals;
-using Block = py::array_t<double, py::array::f_style | py::array::forcecast>;
-using Unlocked = py::call_guard<py::gil_scoped_release>;
-
-template <class Work>
-auto unlocked(const Work& work) {
-  const py::gil_scoped_release release;
-  return work();
-}
+using Unlocked = py::call_guard<GilRelease>;
 
 std::shared_ptr<const Model> model_of(const Estimator& self, const Options& options) {
-  return unlocked([&] { return self.model(options); });
+  return without_gil([&] { return self.model(options); });
 }
 
 template <void (Estimator::*Method)(const DataView&, WeightView, const Options&)>
@@ -33,7 +27,7 @@ void learn(Estimator& self, py::handle values, py::handle names, py::handle weig
   const Options options = fit_options(parameters, progress);
   const Input input(values, names);
   const WeightView counts = weight_view(weights);
-  unlocked([&] { (self.*Method)(input.view(), counts, options); });
+  without_gil([&] { (self.*Method)(input.view(), counts, options); });
 }
 
 /// A method that maps rows to rows.
@@ -58,6 +52,9 @@ constexpr RowMethod row_methods[] = {
     {"reconstruction_error", nullptr, call<&Model::measure_rows, RowMeasure::reconstruction_error>},
     {"hotelling_t2", nullptr, call<&Model::measure_rows, RowMeasure::hotelling_t2>},
     {"q_residual", nullptr, call<&Model::measure_rows, RowMeasure::q_residual>},
+    {"impute", &Model::n_features, call<&Model::impute>},
+    {"q contributions", &Model::n_features, call<&Model::contributions, RowMeasure::q_residual>},
+    {"t2 contributions", &Model::n_features, call<&Model::contributions, RowMeasure::hotelling_t2>},
 };
 
 const RowMethod& row_method(std::string_view name) {
@@ -67,11 +64,12 @@ const RowMethod& row_method(std::string_view name) {
   throw py::value_error("There is no method " + std::string(name) + ".");
 }
 
-py::array allocate(const RowMethod& method, const Model& model, const DataView& x) {
-  if (method.width == nullptr) return py::array_t<double>(x.rows());
-  const bool single = model.single && is_single(x.type());
+py::array allocate(const RowMethod& method, const Model& model, Index rows, Type type) {
+  if (method.width == nullptr) return py::array_t<double>(rows);
+  // What impute returns is still the input, and keeps its precision.
+  const bool single = is_single(type) && (model.single || method.name == "impute");
   return {single ? py::dtype::of<float>() : py::dtype::of<double>(),
-          std::vector<py::ssize_t>{x.rows(), model.*method.width}};
+          std::vector<py::ssize_t>{rows, model.*method.width}};
 }
 
 py::array map_rows(const Estimator& self, std::string_view name, py::handle values,
@@ -82,55 +80,44 @@ py::array map_rows(const Estimator& self, std::string_view name, py::handle valu
   const Input input(values, names);
   const DataView& x = input.view();
   if (name != "inverse_transform") self.check_columns(x);
-  py::array result =
-      out.is_none() ? allocate(method, *model, x) : py::reinterpret_borrow<py::array>(out);
+  py::array result = out.is_none() ? allocate(method, *model, x.rows(), x.type())
+                                   : py::reinterpret_borrow<py::array>(out);
   const OutputView view = output_view(result);
-  unlocked([&] { method.apply(*model, x, view, options); });
+  without_gil([&] { method.apply(*model, x, view, options); });
   return result;
+}
+
+/// The result for no rows of this data, whose columns are checked.
+py::array empty_result(const Estimator& self, std::string_view name, py::handle values,
+                       py::handle names, py::handle parameters) {
+  const auto model = model_of(self, call_options(parameters, Py_None));
+  const Input input(values, names);
+  const DataView& x = input.view();
+  if (name != "inverse_transform") {
+    self.check_columns(x);
+  } else if (x.cols() != model->n_components) {
+    throw py::value_error(py::str("The scores have {} columns, but the model has {} components.")
+                              .format(x.cols(), model->n_components));
+  }
+  return allocate(row_method(name), *model, 0, x.type());
 }
 
 py::array covariance(const Estimator& self, bool inverse, py::handle parameters) {
   const Options options = call_options(parameters, Py_None);
   const auto model = model_of(self, options);
   const py::ssize_t d = model->n_features;
-  return py::array_t<double>({d, d},
-                             unlocked([&] { return model->covariance(inverse, options); }).data());
-}
-
-Block block_product(const Estimator& self, py::handle values, py::handle weights,
-                    const Block& vectors, py::handle parameters) {
-  if (vectors.ndim() != 2 || vectors.shape(0) != self.n_features())
-    throw py::value_error("The vectors have the wrong shape.");
-  const Options options = call_options(parameters, Py_None);
-  const Input input(values, Py_None);
-  const WeightView counts = weight_view(weights);
-  Block result({vectors.shape(0), vectors.shape(1)});
-  unlocked([&] {
-    self.block_product(input.view(), counts, vectors.data(), vectors.shape(1),
-                       result.mutable_data(), options);
-  });
-  return result;
-}
-
-void solve_from(Estimator& self, const py::function& product, py::handle parameters,
-                py::handle progress) {
-  const Options options = call_options(parameters, progress);
-  const Index d = self.n_features();
-  const Estimator::Product call = [&](const double* in, Index width, double* out) {
-    const py::gil_scoped_acquire gil;
-    const Block result = product(Block({d, width}, in));
-    if (result.size() != d * width) throw py::value_error("The product has the wrong shape.");
-    std::copy_n(result.data(), result.size(), out);
-  };
-  unlocked([&] { self.solve_from(call, options); });
+  return py::array_t<double>(
+      {d, d}, without_gil([&] { return model->covariance(inverse, options); }).data());
 }
 
 void translate(std::exception_ptr thrown) {
   try {
     std::rethrow_exception(std::move(thrown));
   } catch (const std::filesystem::filesystem_error& error) {
-    errno = error.code().value();
-    PyErr_SetFromErrnoWithFilename(PyExc_OSError, error.path1().c_str());
+    const auto name = py::reinterpret_steal<py::object>(
+        PyUnicode_DecodeFSDefault(error.path1().u8string().c_str()));
+    py::set_error(PyExc_OSError,
+                  py::make_tuple(error.code().value(), error.code().message(), name));
   }
 }
 
@@ -138,13 +125,17 @@ void translate(std::exception_ptr thrown) {
 
 void bind_estimator(py::module_& module) {
   py::register_local_exception_translator(translate);
+  module.def(
+      "call_parameters",
+      [](py::handle parameters) { return parameters_of(call_options(parameters, Py_None)); },
+      "parameters"_a);
   py::class_<Estimator> estimator(module, "Estimator", py::dynamic_attr());
   const auto def_learn = [&](const char* name, auto method) {
     estimator.def(name, method, "values"_a, "names"_a, "weights"_a, "parameters"_a, "progress"_a);
   };
   def_learn("fit", learn<&Estimator::fit>);
   def_learn("partial_fit", learn<&Estimator::partial_fit>);
-  def_learn("survey", learn<&Estimator::survey>);
+  def_learn("start", learn<&Estimator::partial_fit>);
   estimator.def(py::init<>())
       .def(
           "copy", [](const Estimator& self) { return std::make_unique<Estimator>(self); },
@@ -153,7 +144,7 @@ void bind_estimator(py::module_& module) {
           "merge",
           [](Estimator& self, const Estimator& other, py::handle parameters) {
             const Options options = fit_options(parameters, Py_None);
-            unlocked([&] { self.merge(other, options); });
+            without_gil([&] { self.merge(other, options); });
           },
           "other"_a, "parameters"_a)
       .def(
@@ -166,9 +157,8 @@ void bind_estimator(py::module_& module) {
       .def("assign", &Estimator::assign, "model"_a, "names"_a, Unlocked())
       .def("map_rows", map_rows, "method"_a, "values"_a, "names"_a, "parameters"_a, "progress"_a,
            "out"_a)
+      .def("empty_result", empty_result, "method"_a, "values"_a, "names"_a, "parameters"_a)
       .def("covariance", covariance, "inverse"_a, "parameters"_a)
-      .def("block_product", block_product, "values"_a, "weights"_a, "vectors"_a, "parameters"_a)
-      .def("solve_from", solve_from, "product"_a, "parameters"_a, "progress"_a)
       .def("n_features", &Estimator::n_features)
       .def("n_samples", &Estimator::n_samples, Unlocked())
       .def("feature_names", &Estimator::feature_names)
@@ -177,15 +167,15 @@ void bind_estimator(py::module_& module) {
           [](const Estimator& self, const std::string& path, py::handle parameters,
              const std::string& notes) {
             const Estimator::Label label{fit_options(parameters, Py_None), notes};
-            unlocked([&] { self.save(path, label); });
+            without_gil([&] { self.save(path, label); });
           },
           "path"_a, "parameters"_a, "notes"_a)
       .def_static(
           "load",
           [](const std::string& path) {
             Estimator::Label label;
-            auto loaded =
-                unlocked([&] { return std::make_unique<Estimator>(Estimator::load(path, label)); });
+            auto loaded = without_gil(
+                [&] { return std::make_unique<Estimator>(Estimator::load(path, label)); });
             return py::make_tuple(std::move(loaded), parameters_of(label.options),
                                   py::bytes(label.notes));
           },
@@ -197,8 +187,9 @@ void bind_estimator(py::module_& module) {
            }),
            "encoded"_a)
       .def("__reduce__", [](const Estimator& self) {
-        return py::make_tuple(py::type::of<Estimator>(),
-                              py::make_tuple(py::bytes(unlocked([&] { return self.encode({}); }))));
+        return py::make_tuple(
+            py::type::of<Estimator>(),
+            py::make_tuple(py::bytes(without_gil([&] { return self.encode({}); }))));
       });
 }
 

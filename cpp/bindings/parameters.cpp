@@ -4,7 +4,9 @@
 
 #include <cmath>
 #include <iterator>
-#include <limits>
+#include <string_view>
+
+#include "gil.hpp"
 
 namespace eigenpca::python {
 namespace {
@@ -263,9 +265,10 @@ Options read_first(std::size_t count, py::handle parameters, py::handle progress
 
 Progress interruptible(py::handle progress) {
   return [progress](const char* stage, double done) {
-    const py::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    if (!progress.is_none()) progress(stage, done);
+    with_gil([&] {
+      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+      if (!progress.is_none()) progress(stage, done);
+    });
   };
 }
 

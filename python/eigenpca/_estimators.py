@@ -8,6 +8,7 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from eigenpca import _core
+from eigenpca._inputs import refuse_iterator
 from eigenpca._methods import Methods, Self
 from eigenpca._results import PCAResult
 
@@ -150,7 +151,7 @@ class IncrementalPCA(Methods):
 
     def fit(self: Self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Start a new stream with ``X``, and find its components."""
-        return self._learn(_core.Estimator(), "partial_fit", X, sample_weight, solve=True)
+        return self._learn(_core.Estimator(), "start", X, sample_weight)
 
     @property
     def batch_size_(self) -> int:
@@ -171,6 +172,7 @@ def pca(X: Any, k: Components = None, *, sample_weight: Any = None, **options: A
     **options
         Any other parameter of :class:`PCA`.
     """
+    refuse_iterator(X)
     model = PCA(k, **options)
     model._all_ratios = True
     model.fit(X, sample_weight=sample_weight)

@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from eigenpca import _core
 from eigenpca._analysis import Analysis
-from eigenpca._arrays import Array
-from eigenpca._inputs import count_rows, is_dask, is_plain, read, read_weights
-from eigenpca._progress import with_bar
+from eigenpca._arrays import Array, as_numbers
+from eigenpca._containers.tables import as_table
+from eigenpca._impute import impute, impute_partitions
+from eigenpca._inputs import is_dask, is_plain, read, read_weights, refuse_iterator
+from eigenpca._progress import Progress, Result, with_bar
+from eigenpca._rows import for_tasks, map_rows, task_parameters
+from eigenpca._values import Blocks, Labels
 
 Self = TypeVar("Self", bound="Methods")
 
 
 class Methods(Analysis):
-    """``X`` may be any numeric array, a table, a sparse matrix, or Dask data."""
+    """``X`` may be any numeric array, a table, a sparse matrix, a file, batches or Dask data."""
 
     # Defaults for the parameters that a class, or an older pickle, does not have.
     batch_size: int | None = None
@@ -29,38 +34,36 @@ class Methods(Analysis):
     progress = False
     _all_ratios = False
 
-    def _learn(
-        self: Self,
-        state: _core.Estimator,
-        method: str,
-        X: Any,
-        sample_weight: Any,
-        solve: bool = False,
-    ) -> Self:
+    def _learn(self: Self, state: _core.Estimator, method: str, X: Any, sample_weight: Any) -> Self:
         names_before = state.feature_names()
-        if is_dask(X):
-            from eigenpca._dask import learn
+        values, names = read(X, once=True)
+        weights = read_weights(sample_weight, values)
+        # An iterator is fitted as a stream.
+        once = isinstance(values, Blocks) and values.once
+        call = getattr(state, "partial_fit" if once else method)
 
-            learn(state, method, X, sample_weight, self.get_params())
-        else:
-            values, names = read(X)
-            weights = None if sample_weight is None else read_weights(sample_weight, values)
-            # An empty batch adds nothing to a stream, but an empty fit is refused.
-            call = getattr(state, "fit" if solve and not count_rows(values) else method)
-            if self.progress:
-                with_bar(lambda bar: call(values, names, weights, self, bar))
-            else:
-                call(values, names, weights, self, None)
-        if solve or method == "fit":
+        def learn(progress: Progress | None) -> None:
+            if isinstance(values, Blocks):
+                values.prepare(task_parameters(self), progress, count=self.halflife is not None)
+                done = 0
+                for block in values.by_rows():
+                    share = None if weights is None else weights[done : done + block.shape[0]]
+                    state.partial_fit(block, names, share, self, progress)
+                    done += block.shape[0]
+                return
+            call(values, names, weights, self, progress)
+
+        self._showing(learn)
+        if once and method != "partial_fit":
             state.model(self)
-        labels = X.columns if hasattr(X, "index") and hasattr(X, "columns") else ()
-        return self._adopt(state, names_before, lambda: not all(isinstance(x, str) for x in labels))
+        return self._adopt(state, names_before, isinstance(names, Labels))
 
-    def _adopt(
-        self: Self, state: _core.Estimator, names_before: list[str], numbered: Callable[[], bool]
-    ) -> Self:
+    def _showing(self, work: Callable[[Progress | None], Result]) -> Result:
+        return with_bar(work) if self.progress else work(None)
+
+    def _adopt(self: Self, state: _core.Estimator, names_before: list[str], numbered: bool) -> Self:
         if state is not self._state or state.feature_names() != names_before:
-            self._numbered = numbered()
+            self._numbered = numbered
         vars(state).pop("shown", None)
         self._state = state
         return self
@@ -74,14 +77,9 @@ class Methods(Analysis):
 
     def _map(self, method: str, X: Any, out: Array | None = None) -> Any:
         state = self._fitted()
-        if is_dask(X):
-            from eigenpca._dask import map_rows
-
-            return map_rows(state, method, X, self.get_params(), out)
-        values, names = read(X)
-        if self.progress:
-            return with_bar(lambda bar: state.map_rows(method, values, names, self, bar, out))
-        return state.map_rows(method, values, names, self, None, out)
+        if is_plain(X) and not self.progress:
+            return state.map_rows(method, X, None, self, None, out)
+        return self._showing(partial(map_rows, state, method, X, self, out))
 
     def fit(self: Self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Find the components, forgetting any earlier data.
@@ -121,7 +119,7 @@ class Methods(Analysis):
         state = self._stream()
         names_before = state.feature_names()
         state.merge(other._state or _core.Estimator(), self)
-        return self._adopt(state, names_before, lambda: other._numbered)
+        return self._adopt(state, names_before, other._numbered)
 
     def transform(self, X: Any, *, out: Array | None = None) -> Any:
         """The scores of ``X``, of shape (n, k). Dask data gives a lazy array.
@@ -143,14 +141,16 @@ class Methods(Analysis):
 
     def fit_transform(self, X: Any, y: object = None, sample_weight: Any = None) -> Any:
         """The same as ``fit(X).transform(X)``."""
+        refuse_iterator(X)
         # A subclass's fit may not take weights.
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         return self.fit(X, y, **weights).transform(X)
 
     def inverse_transform(self, X: Any) -> Any:
         """From scores of shape (n, k), or (k,), back to the input's units."""
-        if np.ndim(X) == 1:
-            return self._map("inverse_transform", np.asarray(X)[None])[0]
+        flat_list = isinstance(X, list | tuple) and not any(map(np.ndim, X[:1]))
+        if flat_list or (len(getattr(X, "shape", ())) == 1 and as_table(X) is None):
+            return self._map("inverse_transform", as_numbers(X)[None])[0]
         return self._map("inverse_transform", X)
 
     def score_samples(self, X: Any) -> Any:
@@ -172,6 +172,24 @@ class Methods(Analysis):
     def q_residual(self, X: Any) -> Any:
         """(n,): Q, each row's squared distance from the components' span, in scaled units."""
         return self._map("q_residual", X)
+
+    def contributions(self, X: Any, statistic: Literal["q", "t2"] = "q") -> Any:
+        """(n, d): how much of Q, or of T², goes away if that feature alone is corrected."""
+        if statistic not in ("q", "t2"):
+            raise ValueError(f"statistic={statistic!r} is not known. Use 'q' or 't2'.")
+        return self._map(f"{statistic} contributions", X)
+
+    def impute(self, X: Any) -> Any:
+        """``X`` with each gap at its expected value, given the rest of its row.
+
+        A table, an xarray or a SciPy sparse matrix comes back as one of its kind, and Dask data
+        stays lazy. Observed entries are untouched.
+        """
+        if is_dask(X) and hasattr(type(X), "columns") and X.shape[1] > 1:
+            self._map("impute", X)  # refuses wrong columns now
+            fill = for_tasks(self._fitted(), "impute", None, self)
+            return impute_partitions(fill, X, coded=self.missing_values is not None)
+        return impute(partial(self._map, "impute"), X)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file, atomically, that :func:`eigenpca.load` and C++ can open."""

@@ -7,11 +7,12 @@ import sys
 from typing import Any, TypeVar
 
 from eigenpca._arrays import Array
+from eigenpca._routing import Routing
 
 Self = TypeVar("Self", bound="Transformer")
 
 
-class Transformer:
+class Transformer(Routing):
     """Parameters, ``repr``, tags and ``set_output``."""
 
     #: scikit-learn's ``clone`` and ``ColumnTransformer`` look for this name.
@@ -68,7 +69,7 @@ class Transformer:
             kind = sklearn.get_config()["transform_output"]
         if kind is None or kind == "default":
             return scores
-        from eigenpca._tables import make_table
+        from eigenpca._containers.tables import make_table
 
         return make_table(kind, scores, list(self.get_feature_names_out()), X)
 

@@ -166,3 +166,75 @@ def test_a_worker_dies_during_a_fit(client, tmp_path):
         model = PCA(3).fit(da.from_array(TALL, (100, -1)).map_blocks(fatal_once, meta=TALL[:0]))
     assert marker.exists()
     assert_same_model(model, PCA(3).fit(TALL))
+
+
+def test_a_groupby_keeps_all_its_rows():
+    table = pd.DataFrame(TALL[:, :3], columns=list("abc")).assign(user=np.arange(2000) % 500)
+    means = dd.from_pandas(table, 20).groupby("user").mean()
+    model = PCA(2).fit(means)
+    assert_same_model(model, PCA(2).fit(table.groupby("user").mean()), 1e-7)
+    assert model.transform(means).compute().shape == (500, 2)
+
+
+@pytest.mark.parametrize("own", [True, False], ids=["its own column", "another table"])
+def test_weights_stay_with_their_rows(own):
+    table = pd.DataFrame(normal(2000, 3), columns=list("abc"))
+    table = table.assign(w=(10 * table.a.abs()).round(), g=np.arange(2000) % 37)
+    lazy = dd.from_pandas(table, 6).set_index("g") if own else dd.from_pandas(table, 6)
+    weights = lazy.w if own else dd.from_pandas(table.w.set_axis(table.index + 9), 4)
+    got = PCA().fit(lazy[list("abc")], sample_weight=weights)
+    assert_same_model(got, PCA().fit(table[list("abc")], sample_weight=table.w))
+
+
+def test_an_empty_first_block_keeps_float64():
+    lazy = da.from_array(TALL, (500, -1))[da.arange(2000, chunks=500) >= 500]
+    model = PCA().fit(lazy)
+    assert_allclose(model.inverse_transform(model.transform(lazy)).compute(), TALL[500:], 0, 1e-6)
+
+
+def test_transform_takes_the_tables_that_fit_takes():
+    X = np.round(normal(90, 3) * 3)
+    table = pd.DataFrame(X, columns=list("abc")).astype({"a": object})
+    with dask.config.set({"dataframe.convert-string": False}):
+        odd = dd.from_pandas(table, 3).astype({"b": "category"})
+        lists = dd.from_pandas(pd.DataFrame({"v": list(X)}), 3)
+    for parts in (odd, lists):
+        assert_allclose(PCA(2).fit_transform(parts).compute(), PCA(2).fit_transform(X), atol=1e-9)
+
+
+def test_partitions_must_have_the_tables_columns():
+    table = pd.DataFrame(normal(9, 3), columns=list("abc"))
+    parts = dd.from_map(lambda order: table[list(order)], ["abc", "cba"], enforce_metadata=False)
+    with pytest.raises(ValueError, match="same columns, in the same order"):
+        PCA().fit(parts)
+
+
+def test_impute_is_lazy():
+    table = pd.DataFrame(normal(90, 3), columns=list("abc")).assign(n=np.arange(90))
+    table.loc[::7, "b"] = np.nan
+    model = PCA(2, missing="mean").fit(table)
+    filled = model.impute(dd.from_pandas(table, 3))
+    pd.testing.assert_frame_equal(filled.compute(), model.impute(table))
+    assert_allclose(model.impute(da.from_array(table.to_numpy(), 20)).compute(), filled.compute())
+
+
+def test_wide_data_in_column_chunks_takes_few_passes():
+    reads = []
+
+    def noted(block):
+        reads.append(block.size)
+        return block
+
+    X = da.from_array(WIDE, (75, 500)).map_blocks(noted, meta=WIDE[:0])
+    weights = np.arange(150) % 3
+    model = PCA(4).fit(X, sample_weight=weights)
+    assert model.report_.solver == "gram" and sum(reads) <= 3 * WIDE.size
+    assert_same_model(model, PCA(4).fit(WIDE, sample_weight=weights), 1e-7)
+
+
+@pytest.mark.parametrize(
+    "options", [{"halflife": 300}, {"clip": 1.5, "standardize": True}], ids=str
+)
+def test_options_that_need_more_than_sums(options):
+    parts = dd.from_pandas(pd.DataFrame(TALL[:, :5]), 4)
+    assert_same_model(PCA(2, **options).fit(parts), PCA(2, **options).fit(TALL[:, :5]), 1e-7)

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import joblib
+import numpy as np
 import pandas as pd
 import pytest
 import sklearn.decomposition
@@ -162,3 +163,39 @@ def test_a_subclass_with_its_own_fit():
 
     X = normal(9, 3)
     assert_array_equal(Doubling(2).fit_transform(X), PCA(2).fit(2 * X).transform(X))
+
+
+def test_parameters_are_read_through_their_attributes():
+    class Kept(PCA):
+        whiten = property(lambda self: self._w, lambda self, value: setattr(self, "_w", value))
+
+    X = normal(300, 3) * [3, 2, 0.5]
+    model = Kept(np.array(0.9)).set_params(whiten=np.True_)
+    assert_allclose(model.fit_transform(X).std(0, ddof=1), [1, 1])
+
+
+def test_nested_parameters():
+    class Nesting(PCA):
+        def __init__(self, inner=None):
+            super().__init__()
+            self.inner = inner
+
+    model = Nesting().set_params(inner__whiten=True, inner=PCA(3))
+    assert model.get_params()["inner__whiten"] is True
+    assert list(model.get_params(deep=False)) == ["inner"]
+    assert repr(base.clone(model)) == "Nesting(inner=PCA(n_components=3, whiten=True))"
+
+
+def test_metadata_routing():
+    X, y, weights = normal(60, 4), np.arange(60) % 2, np.full(60, 3.0)
+    with pytest.raises(RuntimeError, match="enable_metadata_routing"):
+        PCA().set_fit_request(sample_weight=True)
+    with sklearn.config_context(enable_metadata_routing=True):
+        last = linear_model.RidgeClassifier().set_fit_request(sample_weight=True)
+        with pytest.raises(ValueError, match="sample_weight"):
+            pipeline.make_pipeline(PCA(2), last).fit(X, y, sample_weight=weights)
+        for request, more, total in [(True, {}, 180), (False, {}, 60), ("w", {"w": y + 1}, 90)]:
+            steps = pipeline.make_pipeline(PCA(2).set_fit_request(sample_weight=request), last)
+            assert base.clone(steps).fit(X, y, sample_weight=weights, **more)[0].n_samples_ == total
+        with pytest.raises(TypeError, match="weight"):
+            PCA().set_partial_fit_request(weight=True)

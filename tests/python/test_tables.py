@@ -4,11 +4,16 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 import sklearn
+from astropy.table import QTable, Table
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 from eigenpca import PCA
+from eigenpca._inputs import read
+from eigenpca._values import Sparse
 from oracle import assert_same_model, normal
 
 COLUMNS = {
@@ -125,3 +130,123 @@ def test_a_stream_takes_the_first_real_names():
     assert_array_equal(model.merge(PCA().partial_fit(named)).feature_names_in_, list("abc"))
     with pytest.raises(ValueError, match="same order"):
         model.transform(named[list("cba")])
+
+
+@every_table
+def test_impute_returns_the_same_kind_of_table(make):
+    table = make(COLUMNS)
+    model = PCA(2, missing="mean").fit(table)
+    filled = model.impute(table)
+    assert type(filled) is type(table)
+    assert_allclose(np.array([filled[c] for c in "abcd"], float).T, model.impute(VALUES))
+    assert np.asarray(filled["d"]).dtype == np.asarray(table["d"]).dtype
+    assert model.fit(table).report_.n_missing == 3
+
+
+def test_impute_keeps_the_index_large_integers_and_sparsity():
+    table = pd.DataFrame({"t": 2**60 + np.arange(5), "a": np.float32(VALUES[:, 0])}, list("vwxyz"))
+    filled = PCA(1, missing="mean").fit(table).impute(table)
+    assert filled.notna().all(axis=None)
+    pd.testing.assert_frame_equal(filled.drop("x"), table.drop("x"), check_exact=True)
+    model = PCA(2, missing="mean").fit(VALUES)
+    matrix = model.impute(sparse.csc_array(VALUES))
+    assert isinstance(matrix, sparse.csc_array)
+    assert_allclose(matrix.toarray(), model.impute(VALUES))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda c: pd.DataFrame({k: pd.array(v, "Int64") for k, v in c.items()}),
+        lambda c: pd.DataFrame({k: pd.Categorical(pd.array(v, "Int64")) for k, v in c.items()}),
+        pl.DataFrame,
+        pa.table,
+    ],
+    ids=["nullable", "categorical", "polars", "arrow"],
+)
+def test_a_null_does_not_round_large_integers(make):
+    times = [1_700_000_000_000_000_000 + i for i in range(100)]
+    model = PCA(missing="drop").fit(make({"t": [*times, None]}))
+    assert model.explained_variance_[0] == pytest.approx(np.arange(100).var(ddof=1))
+
+
+@pytest.mark.parametrize("encode", [pc.dictionary_encode, pc.run_end_encode, lambda a: a])
+def test_nulls_in_encoded_and_sliced_arrow_columns(encode):
+    table = pa.table({"a": encode(pa.array([7, 10, None, 20, 20, None, 90]))})[1:]
+    for X in (table, table.to_batches()[0]):
+        assert PCA(missing="mean").fit(X).mean_[0] == 35
+
+
+@pytest.mark.parametrize("name", [None, "id"])
+def test_a_stored_pandas_index_is_no_feature(name):
+    table = pd.DataFrame(normal(9, 3), pd.Index(np.arange(9) ** 2, name=name), list("abc"))
+    stored = pa.Table.from_pandas(table)
+    assert_same_model(PCA().fit(stored), PCA().fit(table))
+    assert name or PCA().fit(pl.from_arrow(stored)).n_features_in_ == 3
+
+
+def test_a_large_table_with_a_float_index():
+    X = normal(60_000, 4)
+    assert_same_model(PCA().fit(pd.DataFrame(X, X[:, 0])), PCA().fit(X))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda rows: pd.DataFrame({"v": rows}),
+        lambda rows: pd.Series([row and np.array(row, float) for row in rows]),
+        lambda rows: pa.table({"v": rows}).to_pandas(types_mapper=pd.ArrowDtype),
+        lambda rows: pl.DataFrame({"v": rows}),
+        lambda rows: pl.Series(rows, dtype=pl.Array(pl.Float64, 4)),
+        lambda rows: pa.table({"v": [[0.0], *rows]})[1:],
+        lambda rows: pa.array([[0.0] * 4, *rows], pa.list_(pa.float64(), 4))[1:],
+    ],
+    ids=["pandas", "series", "pandas on arrow", "polars", "polars array", "arrow", "arrow array"],
+)
+@pytest.mark.parametrize("null_row", [False, True])
+def test_a_column_of_lists_is_a_matrix(make, null_row):
+    rows = [[None if np.isnan(v) else v for v in row] for row in VALUES.tolist()]
+    right = np.r_[np.full((int(null_row), 4), np.nan), VALUES]
+    model = PCA(2, missing="mean").fit(make([None] * null_row + rows))
+    assert_same_model(model, PCA(2, missing="mean").fit(right))
+    assert not hasattr(model, "feature_names_in_")
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_lists_that_are_no_matrix(make):
+    with pytest.raises(
+        ValueError, match=r"Column 'v' (is not a rectangular|holds lists of 1 to 2)"
+    ):
+        PCA().fit(make({"v": [[1.0, 2.0], [3.0]]}))
+    with pytest.raises(ValueError, match="Column 'v' holds lists. Select it alone"):
+        PCA().fit(make({"id": [1, 2], "v": [[1.0, 2.0], [3.0, 5.0]]}))
+
+
+def test_sparse_columns_stay_sparse():
+    table = pd.get_dummies(pd.DataFrame({"a": VALUES[:, 0], "b": list("xyzxy")}), sparse=True)
+    assert isinstance(read(table)[0], Sparse)
+    right = PCA(2, missing="mean").fit(table.to_numpy(float))
+    assert_same_model(PCA(2, missing="mean").fit(table), right, 1e-7)
+    unstored_gaps = pd.DataFrame(VALUES).astype(pd.SparseDtype(float, np.nan))
+    assert PCA(2, missing="mean").fit(unstored_gaps).report_.n_missing == 3
+
+
+def test_records_and_astropy_tables(tmp_path):
+    masked = np.ma.fix_invalid(VALUES, fill_value=0)
+    table = Table(
+        [masked[:, j].astype(kind) for j, kind in enumerate(["f8", ">i2", "u1", "i8"])],
+        names=list("abcd"),
+    )
+    table["a"].unit = "m"
+    table[["a", "b", "d"]].write(tmp_path / "table.fits")
+    right = PCA(2, missing="mean").fit(VALUES)
+    for X in (table, QTable(table), table.as_array(), np.rec.fromarrays(VALUES.T, names="a,b,c,d")):
+        model = PCA(2, missing="mean").fit(X)
+        assert_same_model(model, right)
+        assert_array_equal(model.feature_names_in_, list("abcd"))
+        assert_allclose(np.asarray(model.impute(X)["a"]), right.impute(VALUES)[:, 0])
+        with pytest.raises(ValueError, match="same order"):
+            model.transform(X[list("dcba")])
+    assert model.impute(table)["a"].unit == "m"
+    from_disk = PCA(2, missing="mean").fit(Table.read(tmp_path / "table.fits"))
+    assert_same_model(from_disk, PCA(2, missing="mean").fit(VALUES[:, [0, 1, 3]]))

@@ -2,7 +2,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, overload
 
 from eigenpca._arrays import Array
-from eigenpca._inputs import Values
+from eigenpca._values import Values
 
 _Parameters = object  # an estimator, whose attributes are read, or a dict
 _Progress = Callable[[str, float], None] | None
@@ -21,6 +21,17 @@ def calibrate(
 ) -> None: ...
 def varimax(model: Model, parameters: _Parameters) -> tuple[Array, Array, Array]: ...
 def feature_table(model: Model, kind: str, parameters: _Parameters) -> Array: ...
+def call_parameters(parameters: _Parameters) -> dict[str, Any]: ...
+def run_job(
+    job: bytes,
+    values: Values,
+    names: _Names,
+    number: int,
+    first: int | None,
+    weights: Array | None,
+    parameters: _Parameters,
+) -> bytes: ...
+def merge_results(job: bytes, results: Sequence[bytes]) -> bytes: ...
 
 class Model:
     """Its attributes are read-only. model_fields.hpp lists them all."""
@@ -78,7 +89,7 @@ class Estimator:
         parameters: _Parameters,
         progress: _Progress,
     ) -> None: ...
-    def survey(
+    def start(
         self,
         values: Values,
         names: _Names,
@@ -100,12 +111,9 @@ class Estimator:
         out: Array | None,
     ) -> Array: ...
     def covariance(self, inverse: bool, parameters: _Parameters) -> Array: ...
-    def block_product(
-        self, values: Values, weights: Array | None, vectors: Array, parameters: _Parameters
+    def empty_result(
+        self, method: str, values: Values, names: _Names, parameters: _Parameters
     ) -> Array: ...
-    def solve_from(
-        self, product: Callable[[Array], Array], parameters: _Parameters, progress: _Progress
-    ) -> None: ...
     def n_features(self) -> int: ...
     def n_samples(self) -> float: ...
     def feature_names(self) -> list[str]: ...
