@@ -23,10 +23,11 @@ void lock_stripes() {
 void unlock_stripes() {
   for (Stripe& stripe : stripes) stripe.mutex.unlock();
 }
-[[maybe_unused]] const bool watching = os::on_fork(lock_stripes, unlock_stripes, [] {
+void start_child() {
   forks += one_fork;
   unlock_stripes();
-});
+}
+[[maybe_unused]] const bool watching = os::on_fork(lock_stripes, unlock_stripes, start_child);
 
 /// Not std::thread::id, since a child's new thread may get that of one that was left behind.
 std::uint64_t thread_number() {

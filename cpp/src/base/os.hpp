@@ -36,7 +36,7 @@ bool is_forked();
 
 /// Calls `before` ahead of every later fork, and one of the other two after it. Any may be null.
 /// Returns true, so that it can initialise a constant.
-bool on_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
+bool on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) noexcept;
 
 /// Keeps `object` alive until this thread ends. A thread_local with a destructor would not do:
 /// MinGW frees its storage first (GCC bug 83562).

@@ -54,7 +54,7 @@ int allowed_cpus() {
   return static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
 }
 
-bool forked_before_loading() {
+bool forked_before_loading() noexcept {
   constexpr unsigned forked_without_exec = 0x40;  // PF_FORKNOEXEC of linux/sched.h
   std::string line;
   std::getline(std::ifstream("/proc/self/stat"), line);
@@ -158,7 +158,7 @@ Cpus cpus() {
 
 bool is_forked() { return forked; }
 
-bool on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
+bool on_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) noexcept {
   pthread_atfork(before, in_parent, in_child);
   return true;
 }

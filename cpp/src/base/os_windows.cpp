@@ -110,7 +110,7 @@ Cpus cpus() {
 
 bool is_forked() { return false; }
 
-bool on_fork(void (* /*before*/)(), void (* /*in_parent*/)(), void (* /*in_child*/)()) {
+bool on_fork(void (* /*before*/)(), void (* /*in_parent*/)(), void (* /*in_child*/)()) noexcept {
   return true;
 }
 
