@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -70,12 +73,13 @@ def scrambled(X, kind):
     return getattr(sparse, f"{kind}_array")((values[order], inner[order], starts), X.shape)
 
 
-def with_wide_indices(X):
-    X = sparse.csr_array(X)
+def with_wide_indices(X, form=sparse.csr_array):
+    X = form(X)
     X.indices, X.indptr = X.indices.astype(np.int64), X.indptr.astype(np.int64)
     return X
 
 
+COMPRESSED = [sparse.csr_array, sparse.csc_array]
 FORMS = {
     **{
         f"{kind}_{style}": getattr(sparse, f"{kind}_{style}")
@@ -87,6 +91,8 @@ FORMS = {
         for kind in ("csr", "csc", "coo")
     },
     "int64 indices": with_wide_indices,
+    "int64 indices, by columns": lambda X: with_wide_indices(X, sparse.csc_array),
+    "uint64 values, by columns": lambda X: sparse.csc_array(X.astype(np.uint64)),
     "int16 values": lambda X: sparse.csr_array(X.astype(np.int16)),
 }
 
@@ -105,16 +111,15 @@ def test_every_form(form):
 
 @pytest.mark.parametrize("solver", ["auto", "lanczos", "gram"])
 @pytest.mark.parametrize("zeros", [0, 1, 300])
-def test_a_nearly_full_column_with_a_huge_mean(solver, zeros):
+@pytest.mark.parametrize("form", COMPRESSED)
+def test_a_nearly_full_column_with_a_huge_mean(solver, zeros, form):
     X = counts(900, 400)
     X[zeros:, 1] = 1.7e9 + normal(900 - zeros, 1)[:, 0]
     for standardize in (False, True):
-        model = PCA(6, svd_solver=solver, standardize=standardize).fit(sparse.csr_array(X))
+        model = PCA(6, svd_solver=solver, standardize=standardize).fit(form(X))
         assert_within_bound(model, X)
         scores = model.transform(X)
-        assert_allclose(
-            model.transform(sparse.csr_array(X)), scores, atol=1e-13 * np.abs(scores).max()
-        )
+        assert_allclose(model.transform(form(X)), scores, atol=1e-13 * np.abs(scores).max())
 
 
 @pytest.mark.parametrize(
@@ -132,16 +137,116 @@ def test_any_magnitude(dtype, factor):
     [((600, 50), "auto"), ((2000, 700), "lanczos"), ((60, 300), "auto")],
     ids=str,
 )
-def test_gaps_and_weights(missing, shape, solver):
+@pytest.mark.parametrize("form", COMPRESSED)
+def test_gaps_and_weights(missing, shape, solver, form):
     X = counts(*shape, 0.1)
     X[:, 2] += 40
     X[3::9, 1] = X[4::11, 2] = np.nan
     weights = np.random.default_rng(0).integers(0, 3, len(X))
-    model = PCA(4, missing=missing, svd_solver=solver).fit(
-        sparse.csr_array(X), sample_weight=weights
-    )
+    model = PCA(4, missing=missing, svd_solver=solver).fit(form(X), sample_weight=weights)
     assert_same_model(model, PCA(4, missing=missing).fit(X, sample_weight=weights), 1e-8)
-    assert_allclose(model.transform(sparse.csr_array(X)), model.transform(X), atol=1e-10)
+    assert_allclose(model.transform(form(X)), model.transform(X), atol=1e-10)
+
+
+@pytest.mark.parametrize("form", COMPRESSED)
+@pytest.mark.parametrize("wide", [False, True])
+def test_long_float32_sums_do_not_drift(form, wide):
+    """Three values, each repeated in a long run of a row or of a column."""
+    n = 300_000
+    lines = np.repeat([0, 1, 2], [150_000, 100_000, 50_000])
+    X = sparse.coo_array((np.full(n, 0.7, "f4"), (np.arange(n), lines)), (n, 400))
+    model = PCA(2, center=False, svd_solver="lanczos").fit(form(X.T if wide else X))
+    assert_allclose(model.singular_values_, 0.7 * np.sqrt([150_000, 100_000]), rtol=1e-6)
+
+
+@pytest.mark.parametrize("form", COMPRESSED)
+@pytest.mark.parametrize("d", [7, 700])
+def test_repeated_rows_invent_no_component(form, d):
+    X = sparse.csr_array(0.7 * np.eye(7, d))[np.arange(210_000) % 7]
+    model = PCA(7, svd_solver="covariance_eigh").fit(form(X))
+    assert_allclose(model.singular_values_[:6], 0.7 * np.sqrt(30_000), rtol=1e-14)
+    assert model.report_.rank == 6
+
+
+@pytest.mark.parametrize("form", [*COMPRESSED, sparse.coo_array])
+@pytest.mark.parametrize("solver", ["covariance_eigh", "lanczos", "full"])
+@pytest.mark.parametrize(("dtype", "offset"), [("i8", -(2**62)), ("u8", 2**63 + 2**62)])
+def test_integers_that_a_float_would_round(form, solver, dtype, offset):
+    small = counts(300, 40, 0.3)
+    small[:, 1] = np.arange(300) % 50
+    X = small.astype(dtype)
+    X[:, 1] += np.array(offset, dtype)
+    model, reference = PCA(3, svd_solver=solver).fit(form(X)), PCA(3).fit(small)
+    assert_allclose(model.singular_values_, reference.singular_values_, rtol=1e-9)
+    assert_allclose(model.transform(form(X)), reference.transform(small), atol=1e-6)
+
+
+@pytest.mark.parametrize("form", COMPRESSED)
+@pytest.mark.parametrize("solver", ["covariance_eigh", "lanczos"])
+@pytest.mark.parametrize("heavy", [[1e12], [1e30, 1e15]], ids=str)
+def test_heavy_weights(form, solver, heavy):
+    X = 0.7 * counts(120, 30, 0.3)
+    X[2, :10] = X[1, :10] = 0.7
+    weights = np.r_[1, heavy, np.ones(119 - len(heavy))]
+    model = PCA(3, standardize=True, svd_solver=solver).fit(form(X), sample_weight=weights)
+    reference = PCA(3, standardize=True).fit(X, sample_weight=weights)
+    assert_allclose(model.scale_, reference.scale_, rtol=1e-10)
+    assert_allclose(model.singular_values_, reference.singular_values_, rtol=1e-8)
+
+
+def test_duplicates_of_a_boolean_count_once():
+    rng = np.random.default_rng(0)
+    X = sparse.coo_array((rng.random(500) < 0.8, rng.integers(0, [[40], [9]], (2, 500))))
+    assert_same_model(PCA(4).fit(X), PCA(4).fit(X.toarray()))
+
+
+@pytest.mark.parametrize("form", COMPRESSED)
+@pytest.mark.parametrize("solver", ["covariance_eigh", "lanczos", "gram"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"standardize": True, "clip": 3},
+        {"clip": 0.05},
+        {"missing": "mean", "missing_values": 2, "clip": 1},
+        {"missing": "mean", "missing_values": 0},
+        {"missing": "drop", "missing_values": 3},
+    ],
+    ids=str,
+)
+def test_limits_and_codes(form, solver, options):
+    X = counts(400, 60, 0.3).astype(np.int32)
+    model = PCA(4, svd_solver=solver, **options).fit(form(X))
+    assert_same_model(model, PCA(4, **options).fit(X), 1e-7)
+    assert_allclose(model.transform(form(X)), model.transform(X), atol=1e-10)
+
+
+@pytest.mark.parametrize("form", COMPRESSED)
+def test_the_first_bad_value_is_named(form):
+    X = counts(40, 20, 0.3)
+    X[30, 1] = X[7, 15] = X[7, 18] = np.nan
+    with pytest.raises(ValueError, match="NaN at row 7, column 15"):
+        PCA(2).fit(form(X))
+
+
+MEMORY = r"""
+import re, sys, numpy as np, scipy.sparse, eigenpca
+peak = lambda: 1024 * int(re.findall(r"VmHWM:\s*(\d+)", open("/proc/self/status").read())[0])
+X = getattr(scipy.sparse, sys.argv[1])((40_000, 1000), dtype="u1")
+lines, length = X.shape if X.format == "csr" else X.shape[::-1]
+X.indptr = np.arange(lines + 1) * (length // 8)
+X.indices = np.add.outer(np.arange(lines) % 8, np.arange(0, length, 8)).ravel()
+X.data = np.random.default_rng(0).integers(1, 9, len(X.indices), "u1")
+before = peak()
+eigenpca.PCA(2, n_jobs=1, svd_solver="randomized", iterated_power=1).fit_transform(X)
+print((peak() - before) / len(X.data))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("form", ["csr_array", "csc_array"])
+def test_sorted_entries_are_not_copied(form):
+    bytes_per_entry = float(subprocess.check_output([sys.executable, "-c", MEMORY, form]))
+    assert bytes_per_entry < 5  # a copy of 32-bit indices and bytes would take that alone
 
 
 def test_no_entries_at_all():
