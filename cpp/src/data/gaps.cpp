@@ -33,7 +33,7 @@ template <class Visit>
 void for_entries(const SparseMatrix& x, Range rows, const Visit& visit) {
   const Range cols{0, x.cols()};
   Strip strip(x);
-  strip.for_each(x.by_rows() ? rows : cols, x.by_rows() ? cols : rows, 0, [&] {
+  strip.for_each(x.by_rows() ? rows : cols, x.by_rows() ? cols : rows, {}, [&] {
     strip.decode();
     strip.visit(visit);
   });

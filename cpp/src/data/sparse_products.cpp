@@ -123,11 +123,10 @@ void SparseProducts::prepare(Strip& strip) const {
 
 void SparseProducts::for_strips(Index parts, Index part, FunctionRef<void(Strip&)> use) const {
   Strip strip(matrix_);
-  strip.for_each(matrix_.part(parts, part), {0, matrix_.line_length()},
-                 zeros_to_store(source_, full_), [&] {
-                   prepare(strip);
-                   use(strip);
-                 });
+  strip.for_each(matrix_.part(parts, part), {0, matrix_.line_length()}, full_, [&] {
+    prepare(strip);
+    use(strip);
+  });
 }
 
 /// The product of some columns of `in` with A = diag(line gain) * L * diag(place gain) + line bias

@@ -9,6 +9,12 @@
 namespace eigenpca::detail {
 namespace {
 
+/// With their indices and their copies as doubles and floats, these take 128 KB.
+constexpr Index cached_entries = 8192;
+
+/// A line's own row of a panel takes as much room as about this many entries.
+constexpr Index line_entries = 16;
+
 template <class T>
 T* room_for(Index count, std::vector<T>& memory) {
   if (static_cast<Index>(memory.size()) < count) memory.resize(count);
@@ -97,6 +103,23 @@ void Strip::load(Range lines, Range span) {
                                  : matrix_.stored_column(lines.begin + last) ==
                                        matrix_.stored_column(lines.begin) + last;
   together&& span.size == matrix_.line_length() ? load_whole() : load_picked();
+}
+
+void Strip::for_each(Range lines, Range span, const std::vector<Index>& full,
+                     FunctionRef<void()> use) {
+  const Index zeros = matrix_.by_rows() ? static_cast<Index>(full.size()) : 0;
+  for (Range rest = lines; rest.size > 0;) {
+    Range some = matrix_.leading(rest, cached_entries, zeros + line_entries);
+    if (!matrix_.by_rows()) {
+      const auto next = std::lower_bound(full.begin(), full.end(), some.begin);
+      const Index room = cached_entries / span.size;
+      if (room < full.end() - next) some.size = std::min(some.size, next[room] + 1 - some.begin);
+    }
+    if (some.begin > lines.begin) checkpoint(real(some.begin - lines.begin) / real(lines.size));
+    load(some, span);
+    use();
+    rest = {some.end(), rest.size - some.size};
+  }
 }
 
 void Strip::load_whole() {
@@ -271,13 +294,6 @@ int threads_for_totals(const SparseMatrix& matrix) {
   // merged, which costs about as much as four entries for each column.
   const int threads = threads_for(read_seconds(3 * real(matrix.entries())));
   return static_cast<int>(std::clamp<Index>(matrix.entries() / (4 * matrix.cols()), 1, threads));
-}
-
-Index zeros_to_store(const Source& source, const std::vector<Index>& full) {
-  if (source.sparse()->by_rows()) return static_cast<Index>(full.size());
-  // Without weights, a column counts as full only if most of it is stored already.
-  return full.empty() || (!source.weighted() && source.sparse()->background() == 0) ? 0
-                                                                                    : source.rows();
 }
 
 template <class T>

@@ -21,18 +21,9 @@ class Strip {
     matrix_.by_rows() ? load(rows, cols) : load(cols, rows);
   }
 
-  /// Calls use() with each strip of these lines and this span loaded. A line's work is taken as
-  /// that of its entries and `extra` more.
-  template <class Use>
-  void for_each(Range lines, Range span, Index extra, const Use& use) {
-    for (Range rest = lines; rest.size > 0;) {
-      const Range some = matrix_.leading(rest, cached_entries, extra + line_entries);
-      if (some.begin > lines.begin) checkpoint(real(some.begin - lines.begin) / real(lines.size));
-      load(some, span);
-      use();
-      rest = {some.end(), rest.size - some.size};
-    }
-  }
+  /// Calls use() with each strip of these lines and this span loaded. The strips leave room for the
+  /// zeros of the `full` columns.
+  void for_each(Range lines, Range span, const std::vector<Index>& full, FunctionRef<void()> use);
 
   Range lines() const { return lines_; }
   Index entries() const { return starts_[lines_.size]; }
@@ -57,11 +48,6 @@ class Strip {
   Csr csr();
 
  private:
-  /// With their indices and their copies as doubles and floats, these take 128 KB.
-  static constexpr Index cached_entries = 8192;
-  /// A line's own row of a panel takes as much room as about this many entries.
-  static constexpr Index line_entries = 16;
-
   template <class Visit>
   void for_entries(const Visit& visit) const {
     const auto run = [&](auto by_rows) {
@@ -109,9 +95,6 @@ double centred(const Affine<T>& f, Index j, double x, double remainder = 0) {
 
 /// How many threads are worth a pass over the entries, if each keeps totals for every column.
 int threads_for_totals(const SparseMatrix& matrix);
-
-/// The `extra` of Strip::for_each for the zeros that Strip::complete may store.
-Index zeros_to_store(const Source& source, const std::vector<Index>& full);
 
 /// Source::read for sparse data.
 template <class T>

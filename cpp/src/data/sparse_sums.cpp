@@ -75,7 +75,7 @@ std::vector<Index> add_up(const Source& source, const Frame& frame, const std::v
                           Tally(out.gaps != nullptr ? x.cols() : 0));
   parallel_for(threads, threads, [&](Index part) {
     Strip strip(x);
-    strip.for_each(x.part(threads, part), {0, x.line_length()}, zeros_to_store(source, full), [&] {
+    strip.for_each(x.part(threads, part), {0, x.line_length()}, full, [&] {
       strip.decode();
       strip.complete(source, full);
       strip.centre(affine);

@@ -78,6 +78,7 @@ Frame Projection::frame(const Model& model, Missing policy, Range features) cons
 
 Projection::Projection(const Model& model, bool fresh)
     : divisor(model.n_components > 0 && model.deviations[0] > huge_deviation ? 0x1p64 : 2),
+      prepared_policy(model.missing),
       plain(Array::Constant(model.n_components, divisor)) {
   const Frame f = frame(model, model.missing);
   frame64 = TypedFrame<double>(f);

@@ -19,9 +19,9 @@ struct Projection {
   }
   Frame frame(const Model& model, Missing policy, Range features) const;
 
-  /// That of the model's own policy. The float one is there only if allows_float(false).
+  /// That of `prepared_policy`. The float one is there only if allows_float(false).
   template <class T>
-  const TypedFrame<T>& fitted_frame() const {
+  const TypedFrame<T>& prepared_frame() const {
     if constexpr (std::is_same_v<T, float>) {
       return frame32;
     } else {
@@ -33,6 +33,7 @@ struct Projection {
   bool allows_float(bool whiten) const { return whiten ? float_whitens : !components32.empty(); }
 
   double divisor;  ///< A power of two that keeps differences and sums from overflowing.
+  Missing prepared_policy;
   TypedFrame<double> frame64;
   TypedFrame<float> frame32;
   std::vector<float> components32;

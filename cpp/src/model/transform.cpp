@@ -1,5 +1,6 @@
 // Model::transform and its inverse. Both are an affine map, a product and another affine map.
 #include "base/errors.hpp"
+#include "base/os.hpp"
 #include "data/gaps.hpp"
 #include "data/sparse_products.hpp"
 #include "data/tiles.hpp"
@@ -16,6 +17,18 @@ namespace {
 /// A sparse product takes the mean off afterwards, which costs a column the digits of its mean over
 /// its deviation. Past this ratio, the column is centred first.
 constexpr double largest_late_mean = 16;
+
+/// A result of two huge pages holds at least one whole.
+constexpr Index least_huge_bytes = 4 << 20;
+
+/// Filling fresh memory in small pages takes longer than most products. NumPy asks for huge ones
+/// itself; a C++ caller's allocator does not.
+void prepare_to_fill(const OutputView& out) {
+  const Index bytes = out.rows * out.cols * (out.single ? 4 : 8);
+  const bool packed = (out.row_stride == 1 && out.col_stride == out.rows) ||
+                      (out.col_stride == 1 && out.row_stride == out.cols);
+  if (packed && bytes >= least_huge_bytes) os::advise_huge_pages(out.data, bytes);
+}
 
 /// The share of the scores that comes from consecutive features, which are all unless X is cut by
 /// columns. It refuses the values that the policy does not allow.
@@ -55,10 +68,10 @@ class Scorer {
 
   template <class T>
   void write_dense(const OutputView& out, bool may_allocate) const {
-    const bool as_fitted = fills_alike(options_.missing, model_.missing);
+    const bool prepared = fills_alike(options_.missing, projection_.prepared_policy);
     const TypedFrame<T> other =
-        as_fitted ? TypedFrame<T>() : TypedFrame<T>(projection_.frame(model_, options_.missing));
-    const Affine<T> affine = (as_fitted ? projection_.fitted_frame<T>() : other).affine();
+        prepared ? TypedFrame<T>() : TypedFrame<T>(projection_.frame(model_, options_.missing));
+    const Affine<T> affine = (prepared ? projection_.prepared_frame<T>() : other).affine();
     const Mapping<T> mapping{
         affine.from(features_.begin),
         components_of<T>(model_).t().middle_rows(features_.begin, features_.size), factor_, nullptr,
@@ -145,6 +158,7 @@ void Model::transform(const DataView& x, OutputView scores, const Options& optio
   begin_stage("transforming");
   // An empty X has its own message.
   if (x.blocks != nullptr || (x.rows() > 0 && x.cols() > 0)) check_width(x.cols(), n_features);
+  if (may_allocate) prepare_to_fill(scores);
   if (x.blocks != nullptr && !x.blocks->by_rows.read && options.missing != Missing::iterative)
     return sum_over_column_blocks(*this, x, scores, options);
   for_rows_of(x, scores, n_components,
@@ -160,6 +174,7 @@ void Model::inverse_transform(const DataView& scores, OutputView x, const Option
     refuse("The scores have ", scores.cols(), " columns, but the model has ", n_components,
            " components. Pass what transform returned.");
   }
+  prepare_to_fill(x);
   const Array centre = centre_of(*this);
   for_rows_of(
       scores, x, n_features, [&](const DataView& block, Index first, const OutputView& out) {
