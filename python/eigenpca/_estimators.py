@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from numpy.typing import ArrayLike
 
@@ -11,6 +10,9 @@ from eigenpca import _core
 from eigenpca._inputs import refuse_iterator
 from eigenpca._methods import Methods, Self
 from eigenpca._results import PCAResult
+
+if TYPE_CHECKING:
+    from eigenpca._files import File
 
 Components = int | float | Literal["mle", "kaiser", "elbow", "parallel"] | None
 Standardize = bool | Literal["pareto", "binomial"] | ArrayLike
@@ -36,8 +38,8 @@ class PCA(Methods):
     copy, power_iteration_normalizer
         No effect: the input is never changed, and power iterations are always orthonormalised.
     tol : float
-        For ``missing="iterative"``: it has settled when no gap moves by more than this share of the
-        data's spread. 0 means 1e-7 (1e-5 for float32).
+        For ``missing="iterative"``: it has settled when a round moves no parameter by more than
+        this share of its feature's deviation. 0 means 1e-7 (1e-5 for float32).
     iterated_power, n_oversamples
         The power iterations and the extra vectors of ``"randomized"``.
     center : bool
@@ -185,8 +187,11 @@ def pca(X: Any, k: Components = None, *, sample_weight: Any = None, **options: A
     )
 
 
-def load(path: str | os.PathLike[str]) -> PCA | IncrementalPCA:
-    """Open a file that ``save`` wrote, in Python or in C++. It runs no code from the file."""
+def load(path: File) -> PCA | IncrementalPCA:
+    """Open a file that ``save`` wrote, in Python or in C++. It runs no code from the file.
+
+    ``path`` may also be a file that is open for reading bytes.
+    """
     from eigenpca import _files
 
     model: PCA | IncrementalPCA = _files.load(path, PCA, IncrementalPCA)  # type: ignore[assignment]

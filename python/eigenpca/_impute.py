@@ -17,35 +17,39 @@ from eigenpca._values import Array, Marked
 Fill = Callable[[Any], Any]
 
 
-def impute(fill: Fill, X: Any) -> Any:
-    """``fill`` returns the filled matrix of any container."""
+def impute(fill: Fill, X: Any, code: float | None) -> Any:
+    """``fill`` returns the filled matrix of any container. ``code`` is ``missing_values``."""
     if is_xarray(X):
         return X.copy(data=fill(X))
+    if is_anndata(X) and hasattr(X, "to_memory"):
+        cells = X.to_memory(copy=True)
+        fill(cells[:1])  # checks the names
+        cells.X = impute(fill, cells.X, code)
+        return cells
     scipy = sys.modules.get("scipy.sparse")
-    if scipy and scipy.issparse(X) and X.ndim == 2 and X.shape[0]:
-        return _impute_sparse(fill, X, scipy)
+    if scipy and scipy.issparse(X):
+        # With 0 as the code, what is not stored is a gap too.
+        return type(X)(fill(X)) if code == 0 else _impute_stored(fill, X, code)
     filled = fill(X)
-    if is_dask(X) or is_anndata(X) or (table := as_table(X)) is None:
-        return filled
-    return filled if len(table.labels) != filled.shape[1] else _refilled(table, filled)
+    table = None if is_dask(X) else as_table(X)
+    return _refilled(table, filled) if table and len(table.labels) == filled.shape[1] else filled
 
 
-def impute_partitions(fill: Fill, X: Any, coded: bool) -> Any:
-    """A lazy Dask table. Each column's type is promised before any gap has been seen.
-
-    ``fill`` takes a block's values. If ``coded``, a column of integers can have gaps too.
-    """
-    kinds = "f" if coded else "fiub"
+def impute_partitions(fill: Fill, X: Any, code: float | None) -> Any:
+    """A lazy Dask table, from a ``fill`` that takes a block's values."""
+    # Each column's type is promised before any gap is seen. Without a code, integers have none.
+    kept = "fiub" if code is None else "f"
     types = {
-        label: dtype if isinstance(dtype, np.dtype) and dtype.kind in kinds else np.dtype(float)
+        label: dtype if isinstance(dtype, np.dtype) and dtype.kind in kept else np.dtype(float)
         for label, dtype in X.dtypes.items()
     }
     return X.map_partitions(partial(_impute_partition, fill, types), meta=X._meta.astype(types))
 
 
 def _impute_partition(fill: Fill, types: dict[Any, Any], part: Any) -> Any:
-    filled = impute(lambda table: fill(read_block(table)[0]), part) if len(part) else part
-    return filled.astype(types)
+    if len(part) and (table := as_table(part)):
+        part = _refilled(table, fill(read_block(part)[0]))
+    return part.astype(types)
 
 
 def _refilled(table: Frame, filled: Array) -> Any:
@@ -59,9 +63,16 @@ def _refilled(table: Frame, filled: Array) -> Any:
     return table.replace(changed)
 
 
-def _impute_sparse(fill: Fill, X: Any, scipy: Any) -> Any:
-    """Filled rows are dense, so they are made a block at a time."""
-    rows = X.tocsr()
-    step = max(1, _values.BLOCK_BYTES // (8 * max(X.shape[1], 1)))
-    parts = [type(rows)(fill(rows[i : i + step])) for i in range(0, X.shape[0], step)]
-    return scipy.vstack(parts, format=X.format)
+def _impute_stored(fill: Fill, X: Any, code: float | None) -> Any:
+    """Filled rows are dense, so only those with gaps are made, a block at a time."""
+    matrix = X.tocsr(copy=True)
+    matrix.sum_duplicates()
+    result = matrix.astype(fill(matrix[:1]).dtype)
+    gaps = np.flatnonzero(np.isnan(matrix.data) | (matrix.data == code))
+    rows, places = np.unique(np.searchsorted(matrix.indptr, gaps, "right") - 1, return_inverse=True)
+    step = max(1, _values.BLOCK_BYTES // (8 * X.shape[1]))
+    for start in range(0, len(rows), step):
+        own = slice(*np.searchsorted(places, [start, start + step]))
+        block = fill(matrix[rows[start : start + step]])
+        result.data[gaps[own]] = block[places[own] - start, matrix.indices[gaps[own]]]
+    return result.asformat(X.format)

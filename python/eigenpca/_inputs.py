@@ -53,7 +53,7 @@ def read(X: Any, once: bool = False) -> tuple[Values, Names]:
     if stored.is_stored(X):
         return stored.read_stored(X, read_block)
     if batches.is_batches(X):
-        return batches.read_batches(X, read_block)
+        return batches.read_batches(X, read)
     return _read_array(X), None
 
 
@@ -62,7 +62,7 @@ def read_block(X: Any) -> tuple[InMemory, Names]:
     if is_plain(X):
         return X, None
     if is_anndata(X) or is_xarray(X):
-        inner, names = _unwrap(X.to_memory() if is_anndata(X) else X)
+        inner, names = _unwrap(X)
         return read_block(inner)[0], names
     if sparse.is_sparse(X):
         return sparse.read_sparse(X), None
@@ -120,11 +120,20 @@ def _unwrap(X: Any) -> tuple[Any, Names]:
     return inner, None if labels is None else names_of(labels.tolist())
 
 
+def _require_same_labels(rows: Any) -> None:
+    for i, row in enumerate(rows):
+        if hasattr(row, "iloc") and not row.index.equals(rows[0].index):
+            raise ValueError(f"Row {i} of X has other labels than row 0. Pass pd.DataFrame(X).")
+
+
 def _read_array(X: Any) -> InMemory:
     if isinstance(X, str | os.PathLike):
         raise TypeError(f"X is the path or text {X!r:.60}. Open the file, and pass its array.")
     if isinstance(X, Mapping | Set) or hasattr(type(X), "create_group"):
         raise TypeError(f"X is a {type(X).__name__}. Pass one array from it, or make it a table.")
-    array = as_dense(X)
+    if isinstance(X, list | tuple) and X and hasattr(type(X[0]), "iloc"):
+        _require_same_labels(X)
+    holds_rows = type(X) is np.ndarray and X.ndim == 1 and X.dtype == object
+    array = tables.stack_lists(X, "X") if holds_rows else as_dense(X)
     require_matrix(array.shape)
     return array

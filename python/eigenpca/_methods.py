@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 
@@ -18,6 +17,9 @@ from eigenpca._inputs import is_dask, is_plain, read, read_weights, refuse_itera
 from eigenpca._progress import Progress, Result, with_bar
 from eigenpca._rows import for_tasks, map_rows, task_parameters
 from eigenpca._values import Blocks, Labels
+
+if TYPE_CHECKING:
+    from eigenpca._files import File
 
 Self = TypeVar("Self", bound="Methods")
 
@@ -77,8 +79,8 @@ class Methods(Analysis):
 
     def _map(self, method: str, X: Any, out: Array | None = None) -> Any:
         state = self._fitted()
-        if is_plain(X) and not self.progress:
-            return state.map_rows(method, X, None, self, None, out)
+        if is_plain(X) and out is None and not self.progress:
+            return state.map_rows(method, X, None, self, None, None)
         return self._showing(partial(map_rows, state, method, X, self, out))
 
     def fit(self: Self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
@@ -133,10 +135,6 @@ class Methods(Analysis):
         if not isinstance(out, np.ndarray) or out.dtype not in (np.float64, np.float32):
             kind = getattr(out, "dtype", type(out).__name__)
             raise TypeError(f"out has type {kind}. Pass a float64 or float32 array or memory map.")
-        if isinstance(X, np.ndarray) and np.shares_memory(X, out):
-            raise ValueError(
-                "out shares memory with X, which would be overwritten. Pass a separate array."
-            )
         return self._map("transform", X, out)
 
     def fit_transform(self, X: Any, y: object = None, sample_weight: Any = None) -> Any:
@@ -182,17 +180,20 @@ class Methods(Analysis):
     def impute(self, X: Any) -> Any:
         """``X`` with each gap at its expected value, given the rest of its row.
 
-        A table, an xarray or a SciPy sparse matrix comes back as one of its kind, and Dask data
-        stays lazy. Observed entries are untouched.
+        A table, an xarray, an AnnData or a SciPy sparse matrix comes back as one of its kind, and
+        Dask data stays lazy. Observed entries are untouched.
         """
         if is_dask(X) and hasattr(type(X), "columns") and X.shape[1] > 1:
             self._map("impute", X)  # refuses wrong columns now
             fill = for_tasks(self._fitted(), "impute", None, self)
-            return impute_partitions(fill, X, coded=self.missing_values is not None)
-        return impute(partial(self._map, "impute"), X)
+            return impute_partitions(fill, X, self.missing_values)
+        return impute(partial(self._map, "impute"), X, self.missing_values)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file, atomically, that :func:`eigenpca.load` and C++ can open."""
+    def save(self, path: File) -> None:
+        """Write one file, atomically, that :func:`eigenpca.load` and C++ can open.
+
+        ``path`` may also be a file that is open for writing bytes.
+        """
         from eigenpca._files import save
 
         save(self, path)

@@ -11,7 +11,7 @@ import numpy as np
 from eigenpca import _core
 from eigenpca._inputs import read
 from eigenpca._progress import Progress
-from eigenpca._values import Array, Blocks, InMemory, Names
+from eigenpca._values import Array, Blocks, InMemory, Marked, Names, Sparse, Table
 
 
 def map_rows(
@@ -36,6 +36,10 @@ def map_rows(
         else:
             values.by_columns = None
         values.reduce_rows = values.reduce_columns = None
+    elif out is not None and _overlaps(values, out):
+        raise ValueError(
+            "out shares memory with X, which would be overwritten. Pass a separate array."
+        )
     return state.map_rows(method, values, names, parameters, progress, out)
 
 
@@ -52,6 +56,14 @@ def for_tasks(
     frozen = _core.Estimator()
     frozen.assign(state.model(parameters), state.feature_names())
     return partial(_apply, frozen, method, names, task_parameters(parameters))
+
+
+def _overlaps(values: InMemory, out: Array) -> bool:
+    if isinstance(values, Table):
+        return any(_overlaps(column, out) for column in values.columns)
+    if isinstance(values, Sparse):
+        return _overlaps(values.values, out)
+    return np.shares_memory(values.array if isinstance(values, Marked) else values, out)
 
 
 def _apply(

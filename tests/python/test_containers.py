@@ -19,6 +19,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from eigenpca import PCA, IncrementalPCA, _values, pca
+from eigenpca._inputs import read
 from oracle import assert_same_model, assert_within_bound, decaying, normal
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -107,9 +108,11 @@ MAKERS = {
     "anndata, backed csc": lambda X, p: backed(sparse.csc_matrix(X), p),
     "slices": lambda X, p: Slices(X),
     "list": lambda X, p: [X[:1], X[:0], X[1:300], X[300:]],
+    "list of files": lambda X, p: [hdf5(X[:250], p), da.from_array(X[250:], 200)],
     "sparse list": lambda X, p: [sparse.csr_array(part) for part in np.array_split(X, 3)],
     "loader": lambda X, p: Loader(X),
     "parquet file": lambda X, p: pq.ParquetFile(parquet(X, p)),
+    "chunked table": lambda X, p: pl.concat(map(pl.DataFrame, np.array_split(X, 2)), rechunk=False),
     "arrow lists": lambda X, p: pq.read_table(parquet(X, p)),
     "polars lists": lambda X, p: pl.read_parquet(parquet(X, p)),
     "pandas lists": lambda X, p: pd.read_parquet(parquet(X, p)),
@@ -142,7 +145,9 @@ def test_weights_and_gaps(make, tmp_path):
         right = PCA(3, missing=missing, standardize=True).fit(values, sample_weight=weights)
         got = PCA(3, missing=missing, standardize=True).fit(X, sample_weight=weights)
         assert_same_model(got, right, 1e-7)
-    assert_allclose(np.asarray(got.impute(X)), right.impute(values), 1e-9)
+    filled = got.impute(X)
+    filled = filled.to_df() if isinstance(filled, anndata.AnnData) else filled
+    assert_allclose(np.asarray(filled), right.impute(values), 1e-9)
     with pytest.raises(ValueError, match="NaN at row 0, column 3"):
         PCA().fit(X)
     with pytest.raises(ValueError, match="sample_weight"):
@@ -160,6 +165,19 @@ def test_wide_data_and_streams(name, tmp_path):
     X = MAKERS[name](TALL, tmp_path / "more")
     twice = IncrementalPCA(3).fit(X).partial_fit(X)
     assert_same_model(twice, PCA(3).fit(TALL, sample_weight=2), 1e-7)
+
+
+@pytest.mark.parametrize("name", ["zarr", "netcdf", "xarray on disk", "anndata, backed csr"])
+def test_files_are_not_loaded_whole(name, tmp_path):
+    blocks = read(MAKERS[name](TALL, tmp_path / "data"))[0]
+    assert max(block.shape[0] for block in blocks.by_rows()) <= 200
+
+
+def test_a_wide_table_in_chunks():
+    X = WIDE[:, :200]
+    table = MAKERS["chunked table"](X, None)
+    assert read(table)[0].by_columns
+    assert_same_model(PCA(2).fit(table), PCA(2).fit(X), 1e-7)
 
 
 def test_tall_data_is_read_once():

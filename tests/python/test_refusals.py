@@ -128,6 +128,8 @@ def test_bad_scores_and_outputs(model):
     ]:
         with pytest.raises((ValueError, TypeError), match=words):
             model.transform(X, out=out)
+    with pytest.raises(ValueError, match="shares memory"):
+        model.transform(memoryview(X), out=X[:, :2])
 
 
 def test_not_fitted(tmp_path):

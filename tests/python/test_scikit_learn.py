@@ -117,25 +117,21 @@ def test_importing_and_fitting_need_only_numpy():
     """)
 
 
-#: scikit-learn's tests that are not expected to pass. docs/switching.md explains each kind.
+#: scikit-learn's tests that do not pass: the one reason for each, and how it must fail.
 DIFFERENCES = {
-    "its private internals": {
-        "test_pca_svd_solver_auto",
-        "test_incremental_pca_partial_fit_float_division",
-    },
-    "its own refusals and limits": {
-        "test_sparse_pca_solver_error",
-        "test_pca_validation",
-        "test_n_components_none",
-        "test_n_components_mle_error",
-        "test_incremental_pca_sparse",
-        "test_incremental_pca_validation",
-        "test_incremental_pca_set_params",
-    },
-    "whitening leaves the likelihood alone": {"test_pca_score"},
-    "a fraction that is reached exactly is enough": {
-        "test_pca_n_components_mostly_explained_variance_ratio"
-    },
+    "test_pca_svd_solver_auto": ("it reads a private name", "_fit_svd_solver"),
+    "test_sparse_pca_solver_error": ("every solver takes sparse data", "DID NOT RAISE"),
+    "test_n_components_mle_error": ("every solver takes 'mle'", "DID NOT RAISE"),
+    "test_pca_validation": ("every solver takes 0 to min(n, d) components", "DID NOT RAISE|Regex"),
+    "test_n_components_none": ("arpack finds the last component too", "assert 4 == 3"),
+    "test_pca_score": ("whitening leaves the likelihood alone", r"assert (\S+) > \1"),
+    "test_pca_n_components_mostly_explained_variance_ratio": (
+        "a fraction that is reached exactly is enough",
+        "assert 3 == 4",
+    ),
+    "test_incremental_pca_sparse": ("partial_fit takes sparse batches", "DID NOT RAISE"),
+    "test_incremental_pca_set_params": ("k may change between batches", "DID NOT RAISE"),
+    "test_incremental_pca_validation": ("the error for too large a k has other words", "Regex"),
 }
 
 
@@ -150,9 +146,13 @@ def test_scikit_learns_own_tests(name, least):
         pytest.main([{str(path)!r}, *flags, "-k", "not array_api"])
         """,
         SKLEARN_SKIP_NETWORK_TESTS="1",
+        COLUMNS="500",
     )
-    failed = set(re.findall(r"^(?:FAILED|ERROR) \S*?::(\w+)", process.stdout, re.MULTILINE))
-    assert failed <= set().union(*DIFFERENCES.values())
+    for test, line in re.findall(
+        r"^(?:FAILED|ERROR) \S*?::(\w+)(.*)", process.stdout, re.MULTILINE
+    ):
+        reason, failure = DIFFERENCES[test]
+        assert re.search(failure, line), f"{test} may fail only because {reason}"
     assert int(re.search(r"(\d+) passed", process.stdout)[1]) >= least
 
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 import sklearn
+from astropy.io import fits
 from astropy.table import QTable, Table
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -195,13 +196,23 @@ def test_a_large_table_with_a_float_index():
     [
         lambda rows: pd.DataFrame({"v": rows}),
         lambda rows: pd.Series([row and np.array(row, float) for row in rows]),
+        lambda rows: pd.Series(rows).to_numpy(),
         lambda rows: pa.table({"v": rows}).to_pandas(types_mapper=pd.ArrowDtype),
         lambda rows: pl.DataFrame({"v": rows}),
         lambda rows: pl.Series(rows, dtype=pl.Array(pl.Float64, 4)),
         lambda rows: pa.table({"v": [[0.0], *rows]})[1:],
         lambda rows: pa.array([[0.0] * 4, *rows], pa.list_(pa.float64(), 4))[1:],
     ],
-    ids=["pandas", "series", "pandas on arrow", "polars", "polars array", "arrow", "arrow array"],
+    ids=[
+        "pandas",
+        "series",
+        "objects",
+        "pandas on arrow",
+        "polars",
+        "polars array",
+        "arrow",
+        "arrow array",
+    ],
 )
 @pytest.mark.parametrize("null_row", [False, True])
 def test_a_column_of_lists_is_a_matrix(make, null_row):
@@ -218,7 +229,7 @@ def test_lists_that_are_no_matrix(make):
         ValueError, match=r"Column 'v' (is not a rectangular|holds lists of 1 to 2)"
     ):
         PCA().fit(make({"v": [[1.0, 2.0], [3.0]]}))
-    with pytest.raises(ValueError, match="Column 'v' holds lists. Select it alone"):
+    with pytest.raises(ValueError, match=r"Column 'v' holds lists\. Select it alone"):
         PCA().fit(make({"id": [1, 2], "v": [[1.0, 2.0], [3.0, 5.0]]}))
 
 
@@ -248,5 +259,12 @@ def test_records_and_astropy_tables(tmp_path):
         with pytest.raises(ValueError, match="same order"):
             model.transform(X[list("dcba")])
     assert model.impute(table)["a"].unit == "m"
-    from_disk = PCA(2, missing="mean").fit(Table.read(tmp_path / "table.fits"))
-    assert_same_model(from_disk, PCA(2, missing="mean").fit(VALUES[:, [0, 1, 3]]))
+    for X in (Table.read(tmp_path / "table.fits"), fits.getdata(tmp_path / "table.fits")):
+        from_disk = PCA(2, missing="mean").fit(X)
+        assert_same_model(from_disk, PCA(2, missing="mean").fit(VALUES[:, [0, 1, 3]]))
+
+
+def test_rows_with_their_labels_in_another_order():
+    row = pd.Series([1.0, 2.0], ["a", "b"])
+    with pytest.raises(ValueError, match="Row 2 of X has other labels"):
+        PCA().fit([row, 2 * row, row[::-1]])

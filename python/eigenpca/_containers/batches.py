@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from typing import Any
 
 import numpy as np
 
 from eigenpca import _values
-from eigenpca._containers.peek import Block, ReadBlock, peek
-from eigenpca._values import Array, Blocks, Names
+from eigenpca._containers.peek import Block, peek
+from eigenpca._values import Array, Blocks, Names, Values
+
+Read = Callable[[Any], tuple[Values, Names]]
 
 #: Smaller batches are joined up to this height, since each block costs a d x d update.
 JOINED_ROWS = 4096
@@ -32,15 +34,15 @@ def is_batches(X: Any) -> bool:
     return isinstance(X, Iterable)
 
 
-def read_batches(X: Any, read_block: ReadBlock) -> tuple[Blocks, Names]:
-    first, cut = peek(lambda: _joined(_checked(X, read_block)))
+def read_batches(X: Any, read: Read) -> tuple[Blocks, Names]:
+    first, cut = peek(lambda: _joined(_checked(X, read)))
     if first is None:
         raise ValueError(
             "X is empty: it has no batch with a row. An iterator can be read only once."
         )
     values, names = first
     # A list tells its rows for nothing, which makes a progress bar and a half-life possible.
-    rows = sum(_height(batch) for batch in X) if isinstance(X, list | tuple) else None
+    rows = _count_rows(X) if isinstance(X, list | tuple) else None
     shuffled = "Random" in type(getattr(X, "sampler", None)).__name__  # of a DataLoader
     once = isinstance(X, Iterator)
     return Blocks(rows, values.shape[1], values, cut, once=once, shuffled=shuffled), names
@@ -56,27 +58,29 @@ def _features(batch: Any) -> Any:
     return batch[0] if labelled else batch
 
 
-def _height(batch: Any) -> int:
-    batch = _features(batch)
-    return int(batch.shape[0] if _is_matrix(batch) else len(batch))
+def _count_rows(batches: Iterable[Any]) -> int | None:
+    heights = [b.shape[0] if _is_matrix(b) else None for b in map(_features, batches)]
+    known = [height for height in heights if isinstance(height, int)]
+    return sum(known) if len(known) == len(heights) else None
 
 
-def _checked(X: Any, read_block: ReadBlock) -> Iterator[Block]:
+def _checked(X: Any, read: Read) -> Iterator[Block]:
     """One pass over the batches that have rows, which must agree on their columns."""
     method = next((name for name in _BATCH_METHODS if hasattr(type(X), name)), None)
     width, known = None, None
     for number, batch in enumerate(getattr(X, method)() if method else X):
         try:
-            values, names = read_block(_features(batch))
+            values, names = read(_features(batch))
         except (TypeError, ValueError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
             raise kind(f"Batch {number} of X cannot be read. {error}") from None
-        if values.shape[0] == 0:
+        rows, cols = (values.rows, values.cols) if isinstance(values, Blocks) else values.shape
+        if rows == 0:
             continue
-        width, known = width or values.shape[1], known or names
-        if values.shape[1] != width:
+        width, known = cols if width is None else width, known or names
+        if cols != width:
             raise ValueError(
-                f"Batch {number} of X has {values.shape[1]} columns, but those before it have "
+                f"Batch {number} of X has {cols} columns, but those before it have "
                 f"{width}. Give every batch the same columns."
             )
         if names and known and names != known:
@@ -85,29 +89,35 @@ def _checked(X: Any, read_block: ReadBlock) -> Iterator[Block]:
                 f"Column {j} is {names[j]!r} in batch {number} of X, but {known[j]!r} before it. "
                 "Give every batch the same columns, in the same order."
             )
-        yield values, names
+        if isinstance(values, Blocks) and values.by_rows:  # such as a file in a list of files
+            yield from ((block, names) for block in values.by_rows())
+        elif not isinstance(values, Blocks):
+            yield values, names
 
 
 def _joined(blocks: Iterator[Block]) -> Iterator[Block]:
     """Each small array is copied as it arrives, since its maker may reuse the memory."""
     buffer: Array = np.empty((0, 0))
     used = 0
-    for values, names in blocks:
-        small = isinstance(values, np.ndarray) and not names and 2 * len(values) <= _room(values)
-        fits = small and isinstance(values, np.ndarray) and values.dtype == buffer.dtype
-        if used and not (fits and used + values.shape[0] <= len(buffer)):
+
+    def flush() -> Iterator[Block]:
+        nonlocal used
+        if used:
             yield buffer[:used], None
-            used = 0
-        if small and isinstance(values, np.ndarray):
-            if not (fits and len(buffer)):
-                buffer = np.empty((_room(values), values.shape[1]), values.dtype)
-            buffer[used : used + len(values)] = values
-            used += len(values)
-        else:
+        used = 0
+
+    for values, names in blocks:
+        if not isinstance(values, np.ndarray) or names or 2 * len(values) > _room(values):
+            yield from flush()
             yield values, names
-    if used:
-        yield buffer[:used], None
+            continue
+        if values.dtype != buffer.dtype or used + len(values) > len(buffer):
+            yield from flush()
+            buffer = np.empty((_room(values), values.shape[1]), values.dtype)
+        buffer[used : used + len(values)] = values
+        used += len(values)
+    yield from flush()
 
 
 def _room(batch: Array) -> int:
-    return min(JOINED_ROWS, _values.BLOCK_BYTES // max(batch[0].nbytes, 1))
+    return min(JOINED_ROWS, _values.BLOCK_BYTES // max(batch[:1].nbytes, 1))

@@ -32,7 +32,10 @@ _WEIGHT = "__eigenpca_weight__"
 
 
 def read_dask(X: Any) -> tuple[Blocks, Names]:
-    blocks = DaskBlocks(X)
+    if not hasattr(type(X), "shape"):
+        raise TypeError(f"X is a Dask {type(X).__name__}. Make it a Dask array or DataFrame.")
+    lists = hasattr(type(X), "to_frame") and X.dtype.kind == "O"
+    blocks = DaskBlocks(X.to_frame() if lists else X)
     return blocks, blocks.names
 
 
@@ -52,17 +55,18 @@ class DaskBlocks(Blocks):
         if self.is_table:
             # Optimising may change the number of partitions, so only this list tells it.
             self.parts = list(X.to_delayed())
-            self.example = _example(X, self.parts)
+            example = _example(X, self.parts)
         else:
             self.parts = _strips(X, 0)
-            self.example = np.zeros((1, X.shape[1]), X.dtype)
+            example = np.zeros((1, X.shape[1]), X.dtype)
             if not np.isnan(X.shape[0]):
                 self.heights = list(X.chunks[0])
-        sample, self.names = read_block(self.example)
+        sample, self.names = read_block(example)
+        cols = sample.shape[1]
         if not self.is_table and hasattr(X._meta, "nnz"):
             sample = read_block(X._meta)[0]
         rows = None if self.heights is None else sum(self.heights)
-        super().__init__(rows, read_block(self.example)[0].shape[1], sample, self._read_rows)
+        super().__init__(rows, cols, sample, self._read_rows)
         self.reduce_rows = self._reduce_rows
         if rows and self.cols > rows and not self.is_table:
             self._offer_columns(rows)

@@ -26,10 +26,6 @@ def read_sparse(X: Any) -> Sparse:
         X = X.to_scipy_sparse()
     if X.format not in ("csr", "csc", "coo"):
         X = X.tocoo()
-    if X.dtype == bool and not X.has_canonical_format:
-        # The library would count an entry that is stored twice, but True + True is True.
-        X = X.copy()
-        X.sum_duplicates()
     outer, inner = (X.row, X.col) if X.format == "coo" else (X.indptr, X.indices)
     return _describe(X, X.format, outer, inner, X.data)
 

@@ -13,7 +13,7 @@ from eigenpca import _values
 from eigenpca._arrays import require_matrix
 from eigenpca._containers.peek import Block, ReadBlock, peek
 from eigenpca._containers.tables import Frame
-from eigenpca._values import Array, Blocks, Cut, Names
+from eigenpca._values import Array, Blocks, Cut, InMemory, Names, Table, Values
 
 Shape = tuple[int, int]
 
@@ -31,7 +31,7 @@ def is_stored(X: object) -> bool:
     return sliced and not in_memory
 
 
-def read_stored(X: Any, read_block: ReadBlock) -> tuple[Blocks | _values.InMemory, Names]:
+def read_stored(X: Any, read_block: ReadBlock) -> tuple[Values, Names]:
     if getattr(X.dtype, "names", None) and len(X.shape) == 1:
         return _read_rows(X.shape[0], X.dtype.itemsize, lambda a, b: read_block(X[a:b]))
     require_matrix(tuple(X.shape))
@@ -56,12 +56,23 @@ def read_stored(X: Any, read_block: ReadBlock) -> tuple[Blocks | _values.InMemor
     return blocks, first[1] if by_columns is None else None
 
 
-def read_slices(table: Frame, read_block: ReadBlock) -> tuple[Blocks | _values.InMemory, Names]:
+def read_slices(table: Frame, read_block: ReadBlock) -> tuple[Values, Names]:
     """A table in memory that has to be converted, which is then done a slice at a time."""
     row_bytes = 8 * table.width()
     if table.rows * row_bytes <= _values.BLOCK_BYTES:
         return table.read()
-    return _read_rows(table.rows, row_bytes, lambda a, b: read_block(table.slice(a, b)))
+    blocks, names = _read_rows(table.rows, row_bytes, lambda a, b: read_block(table.slice(a, b)))
+    if isinstance(blocks, Blocks) and len(table.labels) > table.rows:
+        blocks.by_columns = partial(_table_strips, table)
+    return blocks, names
+
+
+def _table_strips(table: Frame) -> Iterator[InMemory]:
+    cols = len(table.labels)
+    step = _step(cols, 8 * table.rows, 1)
+    for start in range(0, cols, step):
+        columns = [table.column(j) for j in range(start, min(start + step, cols))]
+        yield Table((table.rows, len(columns)), columns)
 
 
 def follows_chunks(axis: int, shape: Shape, chunk: Shape, value_bytes: float) -> bool:
@@ -89,7 +100,7 @@ def _step(lines: int, line_bytes: float, chunk: int) -> int:
 
 def _read_rows(
     rows: int, row_bytes: int, read: Callable[[int, int], Block]
-) -> tuple[Blocks | _values.InMemory, Names]:
+) -> tuple[Values, Names]:
     if rows == 0:
         return read(0, 0)
     step = _step(rows, row_bytes, 1)

@@ -109,6 +109,11 @@ class Records(Frame):
         column = self.native[self.labels[j]]
         if getattr(column, "dtype", None) == np.dtype(object) and not hasattr(column, "mask"):
             return stack_lists(np.asarray(column), self.name(j))
+        # A FITS table's header may name an integer that stands for a null.
+        if hasattr(type(self.native), "formats") and isinstance(
+            null := self.native.columns[j].null, int
+        ):
+            return Marked(np.asarray(column), column == null)
         return as_dense(column, self.name(j))
 
     def replace(self, columns: dict[int, Array]) -> Any:
