@@ -46,6 +46,7 @@ def main() -> None:
         "large": lambda: run_races(import_module("large").races()),
         "scaling": lambda: import_module("large").scaling(),
         "map": lambda: import_module("large").memory_map(),
+        "storage": lambda: import_module("storage").run(arguments.size),
         "geometry": lambda: run_races(import_module("geometry").races()),
         "sweep": lambda: import_module("sweep").run(),
         "corners": lambda: import_module("corners").run(),
@@ -57,6 +58,7 @@ def main() -> None:
         "--programs", type=Path, required=True, help="where the C++ benchmarks were built"
     )
     parser.add_argument("--chart", type=Path, help="a PNG file for the dense race")
+    parser.add_argument("--size", type=float, default=1, help="scales the storage suite's data")
     arguments: argparse.Namespace = parser.parse_args()
     warnings.simplefilter("ignore")
     describe_machine()
