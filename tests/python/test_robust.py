@@ -88,6 +88,12 @@ def test_standardizing_ignores_the_units_and_the_outliers():
     assert_array_equal(PCA(3, robust=True, standardize=True).fit(other_units).inliers_, found)
 
 
+@pytest.mark.parametrize("unit", [1e-250, 1e250])
+def test_the_unit_does_not_matter(unit):
+    X = contaminated(100, 8, "scattered")[0]
+    assert_array_equal(*(PCA(3, robust=True).fit(data).inliers_ for data in (X, X * unit)))
+
+
 def test_containers_agree():
     X = contaminated(300, 10, "off")[0].astype(np.float32)
     expected = PCA(3, robust=True).fit(X.astype(float)).inliers_

@@ -139,6 +139,18 @@ class Search {
     return (distances.t2 / t2).max(distances.q / q);
   }
 
+  /// Q is a square, so data near either end of the floating-point range is given other divisors.
+  std::shared_ptr<const Model> fit_in_moderate_units() const {
+    constexpr double moderate = 1e100;
+    const auto model = fit_any(x_, weights_of(counts_), options_).model;
+    const double top = model->n_components > 0 ? model->deviations[0] : 0;
+    if (top == 0 || (top > 1 / moderate && top < moderate)) return model;
+    Options rescaled = options_;
+    rescaled.standardize = array_of(model->scale) / unit_for(top);
+    rescaled.clip *= unit_for(top);
+    return fit_any(x_, weights_of(counts_), rescaled).model;
+  }
+
   void fit_components(Components wanted) {
     const bool counted = wanted.rule == Components::count;
     // With more components than this, the rows that are fitted would all look alike.
@@ -146,7 +158,7 @@ class Search {
     const Index asked =
         std::min(most, counted ? static_cast<Index>(wanted.value) : most_components);
     options_.n_components = std::min(most, asked + spare_components);
-    const auto full = fit_any(x_, weights_of(counts_), options_).model;
+    const auto full = fit_in_moderate_units();
     // A direction in which these rows do not vary belongs to the residual.
     const Index rank =
         full->null_components.empty() ? full->n_components : full->null_components[0];

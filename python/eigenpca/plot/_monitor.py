@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import ConciseDateFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from eigenpca._arrays import Array
 from eigenpca._methods import Methods
@@ -68,3 +69,6 @@ def _chart(ax: Axes, times: Array, values: Array, limit: float, name: str) -> No
     if limit > 0:
         ax.set_yscale("log")
         ax.set_ylim(bottom=max(ax.get_ylim()[0], limit / 1000))
+        low, high = ax.get_ylim()
+        ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
+        ax.yaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
