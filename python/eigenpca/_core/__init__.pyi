@@ -43,6 +43,8 @@ class Model:
     single: bool
     missing: str
     clip: float
+    ridge: float
+    missing_values: float
     components: Array
     singular_values: Array
     deviations: Array
