@@ -98,10 +98,26 @@ def test_weights_are_copies_and_order_does_not_matter(shape):
     assert model.n_samples_ == weights.sum()
 
 
-def test_repeated_wide_rows_are_not_learnt_by_heart():
-    whole = np.repeat(signal_and_noise(25, 100), 40, 0)
+@pytest.mark.parametrize("shape", [(25, 100), (80, 25)], ids=str)
+def test_repeated_rows_are_not_learnt_by_heart(shape):
+    whole = np.repeat(signal_and_noise(*shape), 40, 0)
     X = np.repeat(punched(whole[::40], 0.3), 40, 0)
     assert_allclose(iterative(3).fit(X).noise_variance_, PCA(3).fit(whole).noise_variance_, 0.15)
+
+
+def test_few_valued_rows_count_each_time():
+    first = np.arange(2000) % 2
+    whole = np.c_[first, first ^ (np.arange(2000) % 11 == 0)].astype(float)
+    X = np.c_[first, punched(whole[:, 1], 0.5)]
+    assert_allclose(iterative().fit(X).get_covariance(), np.cov(whole.T), rtol=0.03)
+
+
+@pytest.mark.parametrize("weights", [None, 10.0 ** (np.arange(12) % 7)], ids=["even", "extreme"])
+@pytest.mark.parametrize("d", [1, 30])
+def test_almost_empty_data_stays_in_its_range(d, weights):
+    X = punched(np.random.default_rng(2).random((12, d)), 0.75)
+    X[:2] = [[0], [1]]
+    assert iterative(1).fit(X, sample_weight=weights).var_.max() < 1
 
 
 def test_a_halflife_is_a_set_of_weights():

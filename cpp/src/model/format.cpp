@@ -63,9 +63,11 @@ double version_1_divisor(const Model& m, double own_noise) {
   const double k = real(m.n_components);
   const double kept = array_of(m.deviations).square().sum();
   const double n = m.n_samples;
-  const double total =
-      k > 0 ? kept / array_of(m.explained_variance_ratio).sum() - d * m.ridge
-            : (array_of(m.feature_deviations) / array_of(m.scale)).square().sum() * n / (n - 1);
+  // Unless gaps are zeros, the fill is the part of a column's mean that was not taken off.
+  const Array offsets = array_of(m.fill) * (m.missing == Missing::zero ? 0 : 1);
+  const Array squares = array_of(m.feature_deviations).square() + offsets.square();
+  const double total = k > 0 ? kept / array_of(m.explained_variance_ratio).sum() - d * m.ridge
+                             : (squares / array_of(m.scale).square()).sum() * n / (n - 1);
   const double inferred = (total - (kept - k * m.ridge)) / (own_noise * own_noise);
   const double least = std::min(d, std::round(n)) - k;
   // Anything but a whole number comes from rounding, or from attributes that were assigned.

@@ -1,5 +1,6 @@
 #include "model/iterative.hpp"
 
+#include <iterator>
 #include <string_view>
 #include <unordered_map>
 
@@ -16,6 +17,8 @@ namespace {
 
 constexpr auto all = Eigen::placeholders::all;
 constexpr double gap = std::numeric_limits<double>::quiet_NaN();
+/// With this many rows for each feature, too many factors do no harm.
+constexpr Index plenty_of_rows = 20;
 
 void require_copies(Index rows, Index cols) {
   require_memory(3 * real(rows) * real(cols),
@@ -49,6 +52,7 @@ HeldRows collect(const DataView& x, WeightView weights, const Model& model,
   HeldRows rows{std::move(values), Array(n)};
   Index kept = 0;
   for (Index i = 0; i < n; ++i) {
+    if (i % 64 == 0) checkpoint();
     rows.weights[kept] = decayed.empty() ? 1 : decayed[i];
     const auto row = rows.values.col(i).array();
     rows.values.col(kept) = row.isNaN().select(gap, row * model.projection->divisor);
@@ -59,11 +63,10 @@ HeldRows collect(const DataView& x, WeightView weights, const Model& model,
   return rows;
 }
 
-/// Copies of a row add weight but no evidence. If the distinct rows are so few that factors could
-/// learn them by heart, this merges the copies and returns true.
-bool merge_if_few(HeldRows& rows) {
+/// Turns the copies of a row into weight, unless the distinct rows are plenty.
+void merge_copies(HeldRows& rows) {
   const Index d = rows.values.rows();
-  const auto few = static_cast<std::size_t>(4 * d);
+  const auto few = static_cast<std::size_t>(plenty_of_rows * d);
   std::unordered_map<std::string_view, std::size_t> numbers;
   std::vector<Index> firsts;
   std::vector<double> weights;
@@ -72,14 +75,13 @@ bool merge_if_few(HeldRows& rows) {
                                  d * sizeof(double));
     const auto [entry, is_new] = numbers.try_emplace(bytes, firsts.size());
     if (is_new) {
-      if (firsts.size() == few) return false;
+      if (firsts.size() == few) return;
       firsts.push_back(i);
       weights.push_back(0);
     }
     weights[entry->second] += rows.weights[i];
   }
   rows = {rows.values(all, firsts), array_of(weights)};
-  return true;
 }
 
 /// Leaves in `rows` the features that vary, each with mean 0 and variance 1 where it is observed.
@@ -89,6 +91,7 @@ Standardization standardize(HeldRows& rows, const Model& model) {
     Array sums = Array::Zero(d);
     Array weights = Array::Zero(d);
     for (Index i = 0; i < rows.values.cols(); ++i) {
+      if (i % 64 == 0) checkpoint();
       const auto row = rows.values.col(i).array();
       sums += rows.weights[i] * row.isNaN().select(0, term(row));
       weights += rows.weights[i] * (!row.isNaN()).cast<double>();
@@ -112,6 +115,34 @@ Standardization standardize(HeldRows& rows, const Model& model) {
   rows.values.array().colwise() -= Array(units.mean(units.varying));
   rows.values.array().colwise() /= units.deviation;
   return units;
+}
+
+/// Whether most values occur once in their column, so that equal rows cannot have met by chance.
+bool is_continuous(const Matrix& values) {
+  Index observed = 0;
+  Index distinct = 0;
+  std::vector<double> seen;
+  for (const auto column : values.rowwise()) {
+    checkpoint();
+    seen.clear();
+    std::copy_if(column.begin(), column.end(), std::back_inserter(seen),
+                 [](double value) { return !std::isnan(value); });
+    std::sort(seen.begin(), seen.end());
+    observed += seen.end() - seen.begin();
+    distinct += std::unique(seen.begin(), seen.end()) - seen.begin();
+  }
+  return 4 * distinct > 3 * observed;
+}
+
+/// The weights as evidence for the factors. If each copy of a few rows counted, the factors would
+/// learn those rows by heart. Few-valued rows are another matter: their counts are the data.
+Array evidence_of(const HeldRows& rows) {
+  const Index d = rows.values.rows();
+  const Index n = rows.values.cols();
+  const double share = real(n) / rows.weights.sum();
+  const bool copies =
+      share < 1 && (n <= d || (n <= plenty_of_rows * d && is_continuous(rows.values)));
+  return rows.weights * (copies ? share : 1);
 }
 
 /// The loadings of the PCA with each gap at its column's mean.
@@ -179,13 +210,13 @@ Fit fit_iteratively(const DataView& x, WeightView weights, const Options& option
 
   begin_stage("filling gaps");
   HeldRows rows = collect(x, weights, *start, options);
-  const bool few = merge_if_few(rows);
+  merge_copies(rows);
   const Standardization units = standardize(rows, *start);
   if (!rows.values.hasNaN()) return {start, {}};
-  const Index n = rows.values.cols();
-  const bool wide = n <= rows.values.rows() && options.n_components.rule != Components::mle;
-  const double evidence = few ? std::min(1.0, real(n) / rows.weights.sum()) : 1;
-  Incomplete data(std::move(rows.values), evidence * rows.weights);
+  const bool wide =
+      rows.values.cols() <= rows.values.rows() && options.n_components.rule != Components::mle;
+  Array evidence = evidence_of(rows);
+  Incomplete data(std::move(rows.values), std::move(evidence));
 
   const double tolerance = options.tol > 0 ? options.tol : start->single ? 1e-5 : 1e-7;
   const Matrix loadings = rough_loadings(data);

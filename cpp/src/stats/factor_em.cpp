@@ -15,6 +15,10 @@ namespace {
 
 /// It leaves six digits to normal equations whose entries are as large as its inverse.
 constexpr double least_noise = 1e-10;
+/// The unbiased variance of two standardised values. More comes only from having no freedom left.
+constexpr double most_noise = 2;
+/// For each value of a column. It keeps loadings that the data leaves open from following rounding.
+constexpr double least_ridge = 1e-8;
 /// Each noise variance is drawn to their geometric mean, as by this many more observations. That
 /// keeps it from zero (a Heywood case), and gives one to a column with hardly any values.
 constexpr double noise_prior_count = 2;
@@ -170,7 +174,7 @@ Factors maximize(const Incomplete& data, const Statistics& sums, const Array& no
     for (Index j = part.begin; j < part.end(); ++j) {
       if (j % 256 == 255) checkpoint();
       a << sums.moments.col(j), sums.crossed.col(j), data.squares[j];
-      const double ridge = real(rank) * noise[j];
+      const double ridge = std::max(real(rank) * noise[j], least_ridge * data.observed[j]);
       for (Index f = 0; f < rank; ++f) a[at(f, f)] += ridge;
       sweep(a.data(), rank + 2, least_noise, scratch);
       auto column = next.table.col(j);
@@ -179,7 +183,7 @@ Factors maximize(const Incomplete& data, const Statistics& sums, const Array& no
       const double freedom = std::max(data.observed[j] - real(rank + 1), 0.0);
       const double variance =
           (residual + noise_prior_count * usual_noise) / (freedom + noise_prior_count);
-      column[rank + 1] = std::log(std::max(variance, least_noise));
+      column[rank + 1] = std::log(std::clamp(variance, least_noise, most_noise));
     }
   });
   return next;
@@ -221,6 +225,7 @@ Incomplete::Incomplete(Matrix by_column, Array counts)
       observed(Array::Zero(values.rows())),
       squares(observed) {
   for (Index i = 0; i < values.cols(); ++i) {
+    if (i % 64 == 0) checkpoint();
     const auto row = values.col(i).array();
     observed += weights[i] * (!row.isNaN()).cast<double>();
     squares += weights[i] * row.isNaN().select(0, row.square());
