@@ -191,14 +191,14 @@ std::vector<std::uint8_t> find_inliers(const DataView& x, WeightView weights,
   first.halflife = options.halflife;
   if (first.missing == Missing::iterative) first.missing = Missing::mean;
   const auto ordinary = fit(x, weights, first).model;
-  const Array used = effective_weights(*ordinary, x, weights, options);
+  const Array used = effective_weights(*ordinary, x, weights, first);
   check_size(options, ordinary->n_samples, (used > 0).count(), x.cols());
 
   const Components wanted = options.n_components;
   const double enough = std::max(least_draws, draws_per_component * wanted.value);
   const auto count = static_cast<Index>(std::min(std::round(effective_rows(used)), enough));
   const Rows draws = draw_rows(used, count);
-  const Array outlying = outlyingness(*ordinary, x, draws, own).square();
+  const Array outlying = outlyingness(*ordinary, x, draws, first).square();
   const Array doubt = outlying / cutoff(outlying);
 
   Search search(x, used.size(), draws, own);
