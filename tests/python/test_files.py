@@ -148,12 +148,10 @@ def test_a_mutated_file_with_a_true_checksum_is_refused_or_usable(name):
 def test_every_truncation_and_every_changed_byte_is_refused(path):
     data = path.read_bytes()
     for i in range(len(data)):
-        path.write_bytes(data[:i])
         with pytest.raises(ValueError, match="truncated"):
-            eigenpca.load(path)
-        path.write_bytes(data[:i] + bytes([data[i] ^ 4]) + data[i + 1 :])
+            eigenpca.load(io.BytesIO(data[:i]))
         with pytest.raises(ValueError, match=r"damaged|not an eigenpca model|newer"):
-            eigenpca.load(path)
+            eigenpca.load(io.BytesIO(data[:i] + bytes([data[i] ^ 4]) + data[i + 1 :]))
 
 
 def test_other_files(path):
@@ -163,6 +161,7 @@ def test_other_files(path):
         (sealed(data[:8] + struct.pack("<I", 3) + data[12:-8]), "version 3.*Upgrade"),
         (b"x,y\n1,2\n", "not an eigenpca model"),
         (data + b"\0", "longer"),
+        (data[:-1], "truncated"),
     ]:
         path.write_bytes(content)
         with pytest.raises(ValueError, match=words):
@@ -178,9 +177,8 @@ def test_a_false_size_allocates_nothing(path, size):
     body = path.read_bytes()[:-8]
     refused = 0
     for i in range(12, len(body) - 8):
-        path.write_bytes(sealed(body[:i] + struct.pack("<Q", size) + body[i + 8 :]))
         try:
-            eigenpca.load(path)
+            eigenpca.load(io.BytesIO(sealed(body[:i] + struct.pack("<Q", size) + body[i + 8 :])))
         except ValueError:
             refused += 1
     assert refused > 200

@@ -183,6 +183,7 @@ def test_a_row_is_conditioned_on_what_was_observed(policy, k, form):
     X[-1] = np.nan
     C, mean = model.get_covariance(), model.mean_
     filled, likelihoods = model.impute(form(X)), model.score_samples(form(X))
+    filled = filled.toarray() if sparse.issparse(filled) else filled
     assert_array_equal(filled[~np.isnan(X)], X[~np.isnan(X)])
     for row, got, likelihood in zip(X, filled, likelihoods, strict=True):
         seen = ~np.isnan(row)

@@ -46,11 +46,14 @@ void sum_carefully(const Model& model, const Source& source, Missing policy, con
                    Vector& sums) {
   const TypedFrame<double> plain(
       terms.unclipped ? without_limits(model.projection->frame(model, policy)) : Frame());
+  const bool has_terms = terms.along.size() + terms.across.size() > 0;
   const auto is_wanted = [&](Index row) { return std::isnan(sums[row]); };
   for_model_rows(model, source, policy, is_wanted, [&](const ModelTile& tile) {
     if (terms.unclipped) unclip(source, tile.rows, plain.affine(), tile.z);
     if (terms.across.size() > 0) subtract_reconstruction(model, tile.z, tile.y);
     for (Index i = 0; i < tile.rows.size; ++i) {
+      // A row that is dropped stays NaN, even if its sum has no terms.
+      if (!has_terms && Array::Map(row_of(tile.z, i), tile.z.cols).hasNaN()) continue;
       sums[tile.rows.begin + i] = weighted_squares(row_of(tile.y, i), terms.along) +
                                   weighted_squares(row_of(tile.z, i), terms.across) -
                                   (terms.observed ? 2 * tile.likelihood_gain[i] : 0);
