@@ -1,5 +1,6 @@
 #include "eigenpca/config.hpp"
 
+#include <atomic>
 #include <cstring>
 
 #include "bindings.hpp"
@@ -10,12 +11,47 @@ namespace {
 
 namespace py = pybind11;
 
+// At exit OpenBLAS frees its buffers, and a daemon thread that is still using them crashes. So
+// Python waits for the routines that are running, and no more are begun.
+std::atomic<int> running{0};
+std::atomic<bool> exiting{false};
+
+template <auto Slot, class... Arguments>
+struct Counted {
+  static inline std::atomic<void (*)(Arguments...)> routine{nullptr};
+
+  static void call(Arguments... arguments) {
+    ++running;
+    const bool may_begin = !exiting;
+    if (may_begin) routine.load()(arguments...);
+    --running;
+    if (!may_begin) sleep_for_ever();
+  }
+};
+
+void wait_for_lapack_at_exit() {
+  Py_AtExit([] {
+    exiting = true;
+    while (running > 0) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  });
+  const py::module_ os = py::module_::import("os");
+  if (py::hasattr(os, "register_at_fork")) {
+    os.attr("register_at_fork")(py::arg("after_in_child") = py::cpp_function([] { running = 0; }));
+  }
+}
+
+template <auto Slot, class... Arguments>
+void set_counted(void (*&slot)(Arguments...), void* routine) {
+  Counted<Slot, Arguments...>::routine = reinterpret_cast<void (*)(Arguments...)>(routine);
+  slot = Counted<Slot, Arguments...>::call;
+}
+
 /// A capsule's name is its function's C signature, which shows whether its integers are 32-bit.
-template <class Function>
-void take(const py::dict& routines, const char* name, Function*& slot) {
+template <auto Slot>
+void take(const py::dict& routines, const char* name, Lapack& lapack) {
   const py::capsule capsule = routines[name];
   if (std::strstr(capsule.name(), " int *") != nullptr)
-    slot = reinterpret_cast<Function*>(capsule.get_pointer());
+    set_counted<Slot>(lapack.*Slot, capsule.get_pointer());
 }
 
 Lapack scipy_lapack() {
@@ -23,8 +59,8 @@ Lapack scipy_lapack() {
     const py::dict routines =
         py::module_::import("scipy.linalg.cython_lapack").attr("__pyx_capi__");
     Lapack lapack;
-    take(routines, "dsyevd", lapack.dsyevd);
-    take(routines, "dgesdd", lapack.dgesdd);
+    take<&Lapack::dsyevd>(routines, "dsyevd", lapack);
+    take<&Lapack::dgesdd>(routines, "dgesdd", lapack);
     return lapack;
   });
 }
@@ -33,6 +69,7 @@ Lapack scipy_lapack() {
 
 void bind_config(py::module_& module) {
   if (config().lapack == "Eigen") set_lapack("SciPy", scipy_lapack);
+  wait_for_lapack_at_exit();
   module.def("config", [] {
     using namespace py::literals;
     const Config c = config();

@@ -88,6 +88,25 @@ def test_exit_while_a_daemon_thread_is_in_a_call(call):
     """)
 
 
+def test_exit_while_a_daemon_thread_is_in_lapack():
+    run(
+        """
+        import scipy.linalg, eigenpca
+        square = np.resize(X, (901, 863))
+
+        def serve():
+            while True:
+                eigenpca.PCA(svd_solver="full").fit(square)
+
+        start = time.process_time()
+        threading.Thread(target=serve, daemon=True).start()
+        while time.process_time() < start + 0.2:
+            time.sleep(0.005)
+        """,
+        OPENBLAS_NUM_THREADS="1",
+    )
+
+
 @on_posix
 def test_a_forked_child_uses_threads_if_asked_and_never_lapack():
     run("""
