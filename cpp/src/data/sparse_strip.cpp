@@ -241,14 +241,17 @@ void Strip::complete(const Source& source, const std::vector<Index>& full) {
 }
 
 template <class T>
-void Strip::centre(const Affine<T>& affine, const double* base) {
+EIGENPCA_FLATTEN void Strip::centre(const Affine<T>& affine, const double* base) {
   const Affine<T> f = affine;
   double* values = values_.data();
-  const double* remainders = has_remainders_ ? remainders_.data() : nullptr;
-  for_entries([=](Index, Index col, Index e) {
-    const double y = centred(f, col, values[e], remainders != nullptr ? remainders[e] : 0);
-    values[e] = base != nullptr ? y - base[col] : y;
-  });
+  const auto replace = [&](auto remainder) {
+    for_entries([=](Index, Index col, Index e) {
+      const double y = centred(f, col, values[e], remainder(e));
+      values[e] = base != nullptr ? y - base[col] : y;
+    });
+  };
+  has_remainders_ ? replace([this](Index e) { return remainders_[e]; })
+                  : replace([](Index) { return 0.0; });
   has_remainders_ = false;
 }
 

@@ -84,12 +84,14 @@ class Strip {
 
 /// The y of Affine for the value x + remainder of column j.
 template <class T>
-double centred(const Affine<T>& f, Index j, double x, double remainder = 0) {
+EIGENPCA_INLINE double centred(const Affine<T>& f, Index j, double x, double remainder = 0) {
   double y = x * f.unit[j] - f.shift[j];
   if (remainder != 0) y += remainder * f.unit[j];
-  if (f.fill != nullptr && std::isnan(y)) y = f.unit[j] == 0 ? 0 : f.fill[j];
-  if (f.low != nullptr && !std::isinf(y))
-    y = std::min<double>(std::max<double>(y, f.low[j]), f.high[j]);
+  if (!std::isfinite(y)) {
+    if (std::isinf(y) || f.fill == nullptr) return y;
+    y = f.unit[j] == 0 ? 0 : f.fill[j];
+  }
+  if (f.low != nullptr) y = std::min<double>(std::max<double>(y, f.low[j]), f.high[j]);
   return y;
 }
 

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "base/cost.hpp"
+#include "base/per_thread.hpp"
 #include "data/tiles.hpp"
 #include "model/rows.hpp"
 
@@ -54,12 +55,6 @@ struct Workspace {
   alignas(64) std::byte input[kept_cells * sizeof(double)];
   alignas(64) std::byte output[kept_cells * sizeof(double)];
 };
-
-Workspace& thread_workspace() {
-  // Not make_unique, whose zeros would touch pages that small tiles never use.
-  thread_local const std::unique_ptr<Workspace> workspace(new Workspace);
-  return *workspace;
-}
 
 template <class T>
 class TiledProduct {
@@ -171,7 +166,7 @@ class TiledProduct {
 
   void run_in_workspace() const {
     for_parts(x_.rows(), threads(), [&](Index, Range part) {
-      Workspace& workspace = thread_workspace();
+      Workspace& workspace = per_thread<Workspace>();
       run_part(part, workspace_tiling(part.size), reinterpret_cast<T*>(workspace.input),
                reinterpret_cast<T*>(workspace.output));
     });

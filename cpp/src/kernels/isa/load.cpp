@@ -1,8 +1,9 @@
 // Reads a block of any type and layout into a tile, centring and scaling it on the way. Only the
-// conversion of a packed run depends on the type: strides, masks and limits are steps around it.
+// conversion of packed lines depends on the type: strides, masks and limits are steps around it.
 #include <cstring>
 #include <limits>
 
+#include "base/scratch.hpp"
 #include "kernels/isa/common.hpp"
 
 namespace eigenpca::detail::EIGENPCA_ISA {
@@ -12,13 +13,12 @@ enum class Bfloat16 : std::uint16_t {};
 enum class Boolean : std::uint8_t {};
 enum class Coded : std::uint8_t {};
 
-/// A line that takes several steps is cut into runs of this length, which stay in the first cache.
-constexpr Index run_length = 512;
+/// A block that takes several steps is cut into patches of this many values, which stay in the
+/// first cache.
+constexpr Index patch_values = 1024;
 
 template <class T>
 constexpr T not_a_number = std::numeric_limits<T>::quiet_NaN();
-template <class T>
-constexpr T infinity = std::numeric_limits<T>::infinity();
 
 template <class S>
 EIGENPCA_INLINE S fetch(const void* from) {
@@ -34,7 +34,7 @@ EIGENPCA_INLINE auto decode(S x, [[maybe_unused]] const float* codes) {
     const std::uint32_t bits = static_cast<std::uint32_t>(x) << 16U;
     return fetch<float>(&bits);
   } else if constexpr (std::is_same_v<S, Boolean>) {
-    return static_cast<std::uint8_t>(static_cast<std::uint8_t>(x) != 0);
+    return (static_cast<std::int32_t>(x) + 255) >> 8;  // a comparison here is not vectorised
   } else if constexpr (std::is_same_v<S, Coded>) {
     return codes[static_cast<std::uint8_t>(x)];
   } else if constexpr (std::is_same_v<S, Eigen::half>) {
@@ -60,83 +60,116 @@ EIGENPCA_INLINE W centred(X x, W unit, W shift) {
   }
 }
 
-/// Packed values, in this machine's byte order.
-struct Run {
-  const char* data;
+/// One of Affine's arrays, as a line of a tile sees it: a value for each place if the line runs
+/// `Along` a row, and otherwise the one value of the line's column.
+template <bool Along, class T>
+class Constants {
+ public:
+  EIGENPCA_INLINE Constants(const T* values, Index line)
+      : values_(values), own_(Along ? 0 : values[line]) {}
+  EIGENPCA_INLINE T operator[](Index i) const { return Along ? values_[i] : own_; }
+
+ private:
+  const T* values_;
+  T own_;
+};
+
+/// Lines of a tile: parts of its rows or of its columns.
+template <class T>
+struct Patch {
+  T* data;
+  Index lines;
   Index count;
+  Index stride;
+};
+
+/// What a Patch is read from: packed lines, in this machine's byte order.
+struct Packed {
+  const char* data;
+  Index stride;
+  Index lines_left;  ///< Those of later patches too, which may be asked for ahead.
   double gap;
   const float* codes;
 };
 
-/// Part of a row (if `Along`, since the column changes along it) or of a column. It gives z if
-/// `Linear`; otherwise it stops at y, with NaN for a gap.
+/// It gives z if `Linear`; otherwise it stops at y, with NaN for a gap.
 template <bool Linear, bool Along, class S, class T>
-void convert(const Run& run, const Affine<T>& affine, T* __restrict out) {
+EIGENPCA_FLATTEN void convert(const Packed from, const Affine<T> f, const Patch<T> patch) {
   using W = Working<S, T>;
   constexpr Index size = sizeof(S);
-  const Affine<T> f = affine;
-  const char* __restrict in = run.data;
-  const Index count = run.count;
-  const float* codes = run.codes;
-  const W gap = static_cast<W>(run.gap) == run.gap ? static_cast<W>(run.gap) : not_a_number<W>;
-  const auto put = [&](Index i, auto x) {
-    const Index j = Along ? i : 0;
-    const auto y = static_cast<T>(centred<W>(x, f.unit[j], f.shift[j]));
-    if constexpr (Linear) return y * f.gain[j] + f.bias[j];
-    return static_cast<W>(x) == gap ? not_a_number<T> : y;
-  };
-  Index i = 0;
-  if constexpr (std::is_same_v<S, Eigen::half>) {
-    // Compilers do not vectorise this conversion; Eigen does.
-    for (constexpr int step = 16; i + step <= count; i += step) {
-      const Lanes<float, step> x = fetch<Lanes<S, step>>(in + i * size).template cast<float>();
-      EIGENPCA_IVDEP
-      for (int k = 0; k < step; ++k) out[i + k] = put(i + k, x[k]);
+  const W gap = static_cast<W>(from.gap) == from.gap ? static_cast<W>(from.gap) : not_a_number<W>;
+  for (Index line = 0; line < patch.lines; ++line) {
+    const char* in = from.data + line * from.stride;
+    T* out = patch.data + line * patch.stride;
+    if (line + 2 < from.lines_left) ask_ahead(in, patch.count * size, from.stride);
+    const Constants<Along, T> unit(f.unit, line), shift(f.shift, line), gain(f.gain, line),
+        bias(f.bias, line);
+    const auto value = [&](Index i, auto x) {
+      const auto y = static_cast<T>(centred<W>(x, unit[i], shift[i]));
+      if constexpr (Linear) return y * gain[i] + bias[i];
+      return static_cast<W>(x) == gap ? not_a_number<T> : y;
+    };
+    Index i = 0;
+    if constexpr (std::is_same_v<S, Eigen::half>) {
+      // Compilers do not vectorise this conversion; Eigen does.
+      for (constexpr int step = 16; i + step <= patch.count; i += step) {
+        const Lanes<float, step> x = fetch<Lanes<S, step>>(in + i * size).template cast<float>();
+        EIGENPCA_IVDEP
+        EIGENPCA_UNROLL(1)
+        for (int k = 0; k < step; ++k) out[i + k] = value(i + k, x[k]);
+      }
     }
+    EIGENPCA_IVDEP
+    for (; i < patch.count; ++i) out[i] = value(i, decode(fetch<S>(in + i * size), from.codes));
   }
-  EIGENPCA_IVDEP
-  for (; i < count; ++i) out[i] = put(i, decode(fetch<S>(in + i * size), codes));
 }
 
-/// Takes a run from y to z.
+/// Takes a patch from y to z.
 template <bool Fill, bool Clip, bool Along, class T>
-void finish(Index count, const Affine<T> f, T* __restrict line) {
-  for (Index i = 0; i < count; ++i) {
-    const Index j = Along ? i : 0;
-    T y = line[i];
-    if constexpr (Fill) {
-      const T fill = f.fill[j];
-      y = is_nan(y) ? fill : y;
-      y = f.unit[j] == 0 ? 0 : y;
+void finish(const Affine<T> f, const Patch<T> patch) {
+  for (Index line = 0; line < patch.lines; ++line) {
+    using Of = Constants<Along, T>;
+    const Of unit(f.unit, line), gain(f.gain, line), bias(f.bias, line);
+    const Of fill(Fill ? f.fill : f.unit, line), low(Clip ? f.low : f.unit, line),
+        high(Clip ? f.high : f.unit, line);
+    T* values = patch.data + line * patch.stride;
+    EIGENPCA_IVDEP
+    for (Index i = 0; i < patch.count; ++i) {
+      T y = values[i];
+      if constexpr (Fill) {
+        // A zero unit has made NaN of an infinity, and zero of any other value.
+        const T given = fill[i];
+        const T stand_in = unit[i] == 0 ? 0 : given;
+        y = is_nan(y) ? stand_in : y;
+      }
+      if constexpr (Clip) {
+        const T raised = y < low[i] ? low[i] : y;
+        const T clamped = raised > high[i] ? high[i] : raised;
+        y = y * 0 == 0 ? clamped : y;  // infinity stays, to be noticed
+      }
+      values[i] = y * gain[i] + bias[i];
     }
-    if constexpr (Clip) {
-      const T low = f.low[j];
-      const T high = f.high[j];
-      const T raised = y < low ? low : y;
-      const T clamped = raised > high ? high : raised;
-      y = ((y == infinity<T>) | (y == -infinity<T>)) ? y : clamped;
-    }
-    line[i] = y * f.gain[j] + f.bias[j];
   }
 }
 
 template <bool Along, class T>
-void finish(Index count, const Affine<T>& f, T* line) {
-  if (f.low == nullptr) {
-    (f.fill != nullptr ? finish<true, false, Along, T> : finish<false, false, Along, T>)(count, f,
-                                                                                         line);
-  } else {
-    (f.fill != nullptr ? finish<true, true, Along, T> : finish<false, true, Along, T>)(count, f,
-                                                                                       line);
-  }
+auto finisher_for(const Affine<T>& f) {
+  if (f.low == nullptr)
+    return f.fill != nullptr ? finish<true, false, Along, T> : finish<false, false, Along, T>;
+  return f.fill != nullptr ? finish<true, true, Along, T> : finish<false, true, Along, T>;
 }
 
+/// Makes NaN of the values whose byte in the mask is not zero.
 template <class T>
-void hide(const char* __restrict mask, Index step, Index count, T* __restrict line) {
-  if (step == 1) {
-    for (Index i = 0; i < count; ++i) line[i] = mask[i] != 0 ? not_a_number<T> : line[i];
-  } else {
-    for (Index i = 0; i < count; ++i) line[i] = mask[i * step] != 0 ? not_a_number<T> : line[i];
+void hide(const char* mask, Index stride, Index step, const Patch<T> patch) {
+  for (Index line = 0; line < patch.lines; ++line) {
+    const char* __restrict flags = mask + line * stride;
+    T* __restrict y = patch.data + line * patch.stride;
+    if (step == 1) {
+      for (Index i = 0; i < patch.count; ++i) y[i] = flags[i] != 0 ? not_a_number<T> : y[i];
+    } else {
+      for (Index i = 0; i < patch.count; ++i) y[i] = flags[i * step] != 0 ? not_a_number<T> : y[i];
+    }
   }
 }
 
@@ -151,7 +184,7 @@ void pack(const char* __restrict in, Index step, bool swapped, Index count, char
 /// The steps that depend on the stored type.
 template <class T>
 struct Reader {
-  using Convert = void (*)(const Run&, const Affine<T>&, T*);
+  using Convert = void (*)(Packed, Affine<T>, Patch<T>);
   Index size;
   void (*pack)(const char*, Index, bool, Index, char*);
   Convert to_z;
@@ -185,29 +218,35 @@ void load_lines(const DenseView& x, double gap, const Affine<T>& affine, Mat<T> 
   const char* mask = static_cast<const char*>(x.mask.data);
   const bool packed = step == reader.size && !x.swapped;
   const bool linear = affine.is_linear() && !marks_gaps(x, gap);
-  const Index most = packed && linear ? length : run_length;
-  alignas(64) char copy[run_length * sizeof(double)];
-  for (Index line = 0; line < lines; ++line) {
-    const char* in = static_cast<const char*>(x.data) + line * stride;
-    if (line + 2 < lines) ask_ahead(in, length * step, stride);
-    for (Index i = 0; i < length; i += most) {
-      const Run run{packed ? in + i * step : copy, length - i < most ? length - i : most, gap,
-                    x.codes};
+  const Index width = (packed && linear) || length < patch_values ? length : patch_values;
+  const Index height = packed && linear ? lines : patch_values / width;
+  char* copy = packed ? nullptr : static_cast<char*>(kernel_scratch());
+  for (Index line = 0; line < lines; line += height) {
+    for (Index i = 0; i < length; i += width) {
+      const Patch<T> patch{tile.data + line * tile.stride + i,
+                           lines - line < height ? lines - line : height,
+                           length - i < width ? length - i : width, tile.stride};
+      Packed from{static_cast<const char*>(x.data) + line * stride + i * step, stride, lines - line,
+                  gap, x.codes};
+      if (!packed) {
+        const Index bytes = patch.count * reader.size;
+        for (Index k = 0; k < patch.lines; ++k)
+          reader.pack(from.data + k * stride, step, x.swapped, patch.count, copy + k * bytes);
+        from = {copy, bytes, 0, gap, x.codes};
+      }
       const Affine<T> f = affine.from(Along ? i : line);
-      T* out = tile.data + line * tile.stride + i;
-      if (!packed) reader.pack(in + i * step, step, x.swapped, run.count, copy);
-      (linear ? reader.to_z : reader.to_y)(run, f, out);
+      (linear ? reader.to_z : reader.to_y)(from, f, patch);
       if (mask != nullptr)
-        hide(mask + line * mask_stride + i * mask_step, mask_step, run.count, out);
-      if (!linear) finish<Along>(run.count, f, out);
+        hide(mask + line * mask_stride + i * mask_step, mask_stride, mask_step, patch);
+      if (!linear) finisher_for<Along>(f)(f, patch);
     }
   }
 }
 
 /// Packed rows of a few values into a column-major tile. The fixed width lets it be vectorised.
 template <int Width, class S, class T>
-void load_narrow(const char* __restrict in, Index rows, const Affine<T> f, T* __restrict out,
-                 Index stride) {
+EIGENPCA_NOINLINE void load_narrow(const char* __restrict in, Index rows, const Affine<T> f,
+                                   T* __restrict out, Index stride) {
   constexpr Index size = sizeof(S);
   EIGENPCA_IVDEP
   for (Index i = 0; i < rows; ++i) {
@@ -233,6 +272,7 @@ bool load_if_narrow(const DenseView& x, const Affine<T>& f, Mat<T> tile) {
 
 template <class T>
 void load(const DenseView& x, double gap, Affine<T> f, Mat<T> tile) {
+  if (x.rows == 0 || x.cols == 0) return;
   if (tile.row_major) return load_lines<true>(x, gap, f, tile);
   if (f.is_linear() && !marks_gaps(x, gap)) {
     if (x.type == Type::float64 && load_if_narrow<double>(x, f, tile)) return;

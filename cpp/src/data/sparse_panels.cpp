@@ -1,0 +1,258 @@
+// Sparse data times dense vectors, which are taken a panel at a time.
+#include <array>
+
+#include "base/cost.hpp"
+#include "data/sparse_products.hpp"
+#include "data/sparse_strip.hpp"
+#include "kernels/algebra.hpp"
+
+namespace eigenpca::detail {
+namespace {
+
+/// A panel is narrowed until it takes about this much. Each thread that scatters holds three.
+constexpr Index panel_bytes = 8 << 20;
+
+/// How many cache lines wide the panels of this matrix are.
+Index cache_lines_for(const SparseMatrix& matrix) {
+  return std::clamp<Index>(panel_bytes / (64 * matrix.line_length()), 1, panel_lines);
+}
+
+/// This many rows of a panel stay in cache while their columns are visited in turn.
+constexpr Index cached_panel_rows = 128;
+
+/// A row of a panel is handled in pieces of one fixed size, so that very sparse data, where there
+/// is little else to do, pays for no loops over it.
+constexpr int piece_width = line_width<double>;
+using Piece = Eigen::Array<double, piece_width, 1>;
+
+template <class T>
+using Rows = Eigen::Array<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+template <class T>
+EIGENPCA_INLINE auto piece_at(T* data) {
+  return Eigen::Array<std::remove_const_t<T>, piece_width, 1>::Map(data);
+}
+
+/// A long sum of pieces; see LongSums.
+class PieceSum {
+ public:
+  EIGENPCA_INLINE void add(const Piece& term) {
+    low_ += term;
+    if (++terms_ % carry_interval != 0) return;
+    for (Index j = 0; j < piece_width; ++j) carry(high_[j], low_[j]);
+  }
+  Piece total() const { return high_ + low_; }
+
+ private:
+  Piece high_ = Piece::Zero();
+  Piece low_ = Piece::Zero();
+  std::size_t terms_ = 0;
+};
+
+/// One for each piece of the widest row.
+using RowSum = std::array<PieceSum, panel_lines * line_width<float> / piece_width>;
+
+/// Reads pieces of a column-major matrix. Padding repeats its last column.
+class PieceReader {
+ public:
+  PieceReader(const MatrixRef& in, Index first) {
+    for (Index j = 0; j < piece_width; ++j)
+      columns_[j] = in.col(std::min(first + j, in.cols() - 1)).data();
+  }
+  EIGENPCA_INLINE Piece operator()(Index row) const {
+    return Piece::NullaryExpr([&](Index j) { return columns_[j][row]; });
+  }
+
+ private:
+  std::array<const double*, piece_width> columns_;
+};
+
+}  // namespace
+
+/// The product of some columns of `in` with A = diag(line gain) * L * diag(place gain) + line bias
+/// * place bias', where L is S or S'. Rows and columns thus play the same part.
+template <class T>
+class SparseProducts::Panel {
+ public:
+  Panel(const SparseProducts& z, const MatrixRef& in, Range cols, Steps steps, Sink sink)
+      : z_(z),
+        in_(in),
+        cols_(cols),
+        steps_(steps),
+        sink_(sink),
+        width_((cols.size + line_width<T> - 1) / line_width<T> * line_width<T>),
+        length_(z.matrix_.line_length()),
+        line_gain_((z.matrix_.by_rows() ? z.roots_ : z.gain_).data()),
+        line_bias_((z.matrix_.by_rows() ? z.roots_ : z.bias_).data()),
+        place_gain_((z.matrix_.by_rows() ? z.gain_ : z.roots_).data()),
+        place_bias_((z.matrix_.by_rows() ? z.bias_ : z.roots_).data()) {}
+
+  void run() {
+    const double work =
+        real(z_.matrix_.entries() + z_.matrix_.lines()) * real(width_ / line_width<T>);
+    const int threads = threads_for(read_seconds(2 * work));
+    if (steps_ != Steps::scatter) scale_input();
+    std::vector<Part> parts(threads);
+    parallel_for(threads, threads, [&](Index number) {
+      Part& part = parts[number];
+      if (steps_ != Steps::gather) {
+        part.low.setZero(length_, width_);
+        part.high.setZero(length_, width_);
+        part.terms.resize(length_);
+      }
+      z_.for_strips(threads, number, [&](Strip& strip) { multiply(strip, part); });
+    });
+    if (steps_ != Steps::gather) merge(parts);
+  }
+
+ private:
+  /// One thread's share.
+  struct Part {
+    Rows<double> gathered;
+    Rows<T> to_scatter;
+    RowSum total;  // line bias' * (what is scattered)
+    Rows<T> low;   // these three are the LongSums of the scatter
+    Rows<double> high;
+    std::vector<std::uint8_t> terms;
+  };
+
+  /// row = gain * piece, and `sum` gains bias * piece: the two terms of a product with A or A'.
+  EIGENPCA_INLINE static void split(const Piece& piece, double gain, double bias, T* row,
+                                    PieceSum& sum) {
+    piece_at(row) = (gain * piece).template cast<T>();
+    sum.add(bias * piece);
+  }
+
+  EIGENPCA_FLATTEN void scale_input() {
+    right_.resize(length_, width_);
+    for_pieces({0, length_}, cached_panel_rows, [&](Range places) {
+      for (Index c = 0; c < width_; c += piece_width) {
+        const PieceReader input(in_, cols_.begin + c);
+        for (Index j = places.begin; j < places.end(); ++j)
+          split(input(j), place_gain_[j], place_bias_[j], &right_(j, c), base_[c / piece_width]);
+      }
+    });
+  }
+
+  void multiply(Strip& strip, Part& part) const {
+    const Range lines = strip.lines();
+    const Csr x = strip.csr<T>();
+    if (part.gathered.rows() < lines.size) {
+      part.gathered.resize(lines.size, width_);
+      part.to_scatter.resize(lines.size, width_);
+    }
+    if (steps_ != Steps::scatter)
+      tile_kernels<T>().gather(x, lines.size, width_, right_.data(), part.gathered.data());
+    for (Index c = 0; c < width_; c += piece_width) scale_lines(lines, c, part);
+    if (steps_ == Steps::gather)
+      return sink_(lines, cols_, mat(part.gathered).block(0, 0, lines.size, cols_.size));
+    tile_kernels<T>().scatter(x, lines.size, width_, part.to_scatter.data(),
+                              {part.low.data(), part.high.data(), part.terms.data()});
+  }
+
+  /// Finishes what was gathered, and prepares what will be scattered, for the piece at column c.
+  EIGENPCA_FLATTEN void scale_lines(Range lines, Index c, Part& part) const {
+    const PieceReader input(in_, cols_.begin + c);
+    const Piece base = base_[c / piece_width].total();
+    for (Index i = 0; i < lines.size; ++i) {
+      const double gain = line_gain_[lines.begin + i];
+      const double bias = line_bias_[lines.begin + i];
+      auto gathered = piece_at(&part.gathered(i, c));
+      if (steps_ == Steps::scatter) {
+        gathered = input(lines.begin + i);
+      } else {
+        gathered = gain * gathered + bias * base;
+      }
+      if (steps_ != Steps::gather)
+        split(gathered, gain, bias, &part.to_scatter(i, c), part.total[c / piece_width]);
+    }
+  }
+
+  void merge(std::vector<Part>& parts) const {
+    const int threads =
+        threads_for(read_seconds(real(length_ * width_) * static_cast<double>(parts.size())));
+    for_parts(length_, threads, [&](Index, Range places) {
+      for_pieces(places, cached_panel_rows, [&](Range some) {
+        for (Index c = 0; c < width_; c += piece_width) merge_into_first(parts, some, c);
+        sink_(some, cols_, mat(parts[0].high).block(some.begin, 0, some.size, cols_.size));
+      });
+    });
+  }
+
+  EIGENPCA_FLATTEN void merge_into_first(std::vector<Part>& parts, Range places, Index c) const {
+    Piece total = Piece::Zero();
+    for (const Part& part : parts) total += part.total[c / piece_width].total();
+    for (Index j = places.begin; j < places.end(); ++j) {
+      Piece sum = Piece::Zero();
+      for (const Part& part : parts)
+        sum += piece_at(&part.high(j, c)) + piece_at(&part.low(j, c)).template cast<double>();
+      piece_at(&parts[0].high(j, c)) = place_gain_[j] * sum + place_bias_[j] * total;
+    }
+  }
+
+  const SparseProducts& z_;
+  const MatrixRef& in_;
+  Range cols_;
+  Steps steps_;
+  Sink sink_;
+  Index width_, length_;
+  const double *line_gain_, *line_bias_, *place_gain_, *place_bias_;
+  Rows<T> right_;  // diag(place gain) * in
+  RowSum base_;    // place bias' * in
+};
+
+void SparseProducts::multiply(const MatrixRef& in, Steps steps, Arithmetic arithmetic,
+                              Sink sink) const {
+  const Index lines = cache_lines_for(matrix_);
+  const bool single = arithmetic != Arithmetic::float64;
+  for_tiles({0, in.cols()}, lines * (single ? line_width<float> : line_width<double>),
+            [&](Range cols) {
+              single ? Panel<float>(*this, in, cols, steps, sink).run()
+                     : Panel<double>(*this, in, cols, steps, sink).run();
+            });
+}
+
+Matrix SparseProducts::multiply(const MatrixRef& in, Steps steps, Arithmetic arithmetic) const {
+  Matrix out(steps == Steps::gather ? matrix_.lines() : matrix_.line_length(), in.cols());
+  multiply(in, steps, arithmetic, [&](Range rows, Range cols, Mat<double> block) {
+    out.block(rows.begin, cols.begin, rows.size, cols.size) =
+        Rows<double>::Map(block.data, rows.size, block.stride).leftCols(cols.size);
+  });
+  return out;
+}
+
+// A few columns at a time, since the intermediate is as long as a line.
+Matrix SparseProducts::scatter_then_gather(const MatrixRef& in, Arithmetic arithmetic) const {
+  const Index lines = cache_lines_for(matrix_);
+  Matrix out(in.rows(), in.cols());
+  for_pieces({0, in.cols()}, lines * line_width<float>, [&](Range cols) {
+    const Matrix middle =
+        multiply(in.middleCols(cols.begin, cols.size), Steps::scatter, arithmetic);
+    out.middleCols(cols.begin, cols.size) = multiply(middle, Steps::gather, arithmetic);
+  });
+  return out;
+}
+
+void SparseProducts::times(const MatrixRef& v, Arithmetic arithmetic, Sink sink) const {
+  multiply(v, matrix_.by_rows() ? Steps::gather : Steps::scatter, arithmetic, sink);
+}
+
+Matrix SparseProducts::times(const MatrixRef& v, Arithmetic arithmetic) const {
+  return multiply(v, matrix_.by_rows() ? Steps::gather : Steps::scatter, arithmetic);
+}
+
+Matrix SparseProducts::transposed_times(const MatrixRef& u, Arithmetic arithmetic) const {
+  return multiply(u, matrix_.by_rows() ? Steps::scatter : Steps::gather, arithmetic);
+}
+
+Matrix SparseProducts::apply(const MatrixRef& v, Arithmetic arithmetic) const {
+  return matrix_.by_rows() ? multiply(v, Steps::both, arithmetic)
+                           : scatter_then_gather(v, arithmetic);
+}
+
+Matrix SparseProducts::apply_transposed(const MatrixRef& u, Arithmetic arithmetic) const {
+  return matrix_.by_rows() ? scatter_then_gather(u, arithmetic)
+                           : multiply(u, Steps::both, arithmetic);
+}
+
+}  // namespace eigenpca::detail
