@@ -43,6 +43,7 @@ def main() -> None:
         "dense": lambda: import_module("dense").run(arguments.programs, arguments.chart),
         "features": lambda: run_races(import_module("features").races()),
         "using": lambda: run_races(import_module("using").races()),
+        "forms": lambda: run_races(import_module("forms").races()),
         "large": lambda: run_races(import_module("large").races()),
         "scaling": lambda: import_module("large").scaling(),
         "map": lambda: import_module("large").memory_map(),
