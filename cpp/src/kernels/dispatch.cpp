@@ -11,11 +11,21 @@ Kernels make_kernels();
 namespace avx512 {
 Kernels make_kernels();
 }
+namespace vnni {
+void install_integer_product(Kernels& table);
+}
 
 Kernels kernels_for([[maybe_unused]] Isa isa) {
 #ifdef EIGENPCA_ONLY_ISA
   return EIGENPCA_ONLY_ISA::make_kernels();
 #else
+#ifdef EIGENPCA_HAS_VNNI
+  if (isa == Isa::avx512 && has_vnni()) {
+    Kernels table = avx512::make_kernels();
+    vnni::install_integer_product(table);
+    return table;
+  }
+#endif
 #ifdef EIGENPCA_HAS_AVX512
   if (isa == Isa::avx512) return avx512::make_kernels();
 #endif
