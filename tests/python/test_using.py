@@ -79,7 +79,7 @@ def by_definition(model, data):
 @pytest.mark.parametrize(
     "options", [{}, {"standardize": True}, {"standardize": True, "clip": 2}], ids=str
 )
-@pytest.mark.parametrize("k", [3, 40])
+@pytest.mark.parametrize("k", [0, 3, 40])
 def test_each_measure_is_its_definition(form, options, k):
     data = np.random.default_rng(0).poisson(np.geomspace(0.1, 20, 50), (200, 50)).astype(float)
     model = PCA(k, **options).fit(form(data))
@@ -113,6 +113,17 @@ def test_each_measure_follows_the_present_policy(form, k):
         assert_allclose(getattr(model.set_params(missing="zero"), name)(form(data)), zeroed, 1e-4)
         dropped = getattr(model.set_params(missing="drop"), name)(form(data))
         assert np.flatnonzero(np.isnan(dropped)).tolist() == [3], name
+
+
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_array, np.float32])
+@pytest.mark.parametrize("unit", [1e-18, 1, 1e18])
+def test_measures_far_from_the_origin_and_in_any_unit(form, unit):
+    data = (np.c_[X, np.eye(120, 3)] + np.r_[1e5, 300, np.zeros(9)]) * unit
+    data = data.astype(np.float32).astype(float)
+    model = PCA(3).fit(form(data))
+    for name in MEASURES:
+        close = 1e-4 if form is np.float32 else 1e-9
+        assert_allclose(getattr(model, name)(form(data)), getattr(model, name)(data), rtol=close)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

@@ -8,7 +8,7 @@ namespace eigenpca::detail {
 /// |scores * along|^2 + |residual * across|^2, for a row as Projection::frame reads it.
 struct SquaresOf {
   Array along;   ///< k, or empty for zeros.
-  Array across;  ///< d, or empty for zeros.
+  Array across;  ///< d, or empty for zeros. If they differ, or `unclipped`, `along` is empty.
   /// The residual is that of the row as it was before clipping.
   bool unclipped = false;
   /// The sum is -2 log-likelihood but for a constant, and is to be that of the observed values.

@@ -10,6 +10,10 @@
 namespace eigenpca::detail {
 namespace {
 
+/// A sparse product takes the mean off afterwards, which costs a column the digits of its mean over
+/// its deviation. Past this ratio, the column is centred first.
+constexpr double largest_late_mean = 16;
+
 /// Reads tiles on one thread.
 class RowReader {
  public:
@@ -74,6 +78,19 @@ void for_model_rows(const Model& model, const Source& source, Missing policy,
 void for_model_rows(const Model& model, const Source& source, Missing policy,
                     FunctionRef<void(const ModelTile&)> use) {
   for_model_rows(model, source, policy, [](Index) { return true; }, use);
+}
+
+SparseProducts sparse_products(const Model& model, const Source& source, const Frame& frame,
+                               Range features) {
+  const auto deviations = array_of(model.feature_deviations);
+  // A model that was assigned, not fitted, knows no deviations.
+  if ((deviations == 0).all()) return {source, frame};
+  std::vector<Index> full;
+  for (Index j = features.begin; j < features.end(); ++j) {
+    if (std::abs(model.mean[j]) > largest_late_mean * deviations[j])
+      full.push_back(j - features.begin);
+  }
+  return {source, frame, std::move(full)};
 }
 
 void for_sources(const Model& model, const DataView& x, const OutputView& out, Index out_cols,

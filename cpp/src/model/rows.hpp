@@ -3,6 +3,7 @@
 
 #include "base/function_ref.hpp"
 #include "data/source.hpp"
+#include "data/sparse_products.hpp"
 #include "eigenpca/model.hpp"
 #include "kernels/dispatch.hpp"
 #include "model/projection.hpp"
@@ -29,6 +30,10 @@ void for_model_rows(const Model& model, const Source& source, Missing policy,
 /// How many threads a pass over this many rows is worth, and how many rows it takes at a time.
 int row_threads(const Model& model, Index rows);
 Index tile_height(Index cols);
+
+/// Products with sparse rows that hold these `features` of the model, read through `frame`.
+SparseProducts sparse_products(const Model& model, const Source& source, const Frame& frame,
+                               Range features);
 
 /// Turns z into its residual. That is formed, not found by subtracting squares, which would cancel.
 template <class T>
