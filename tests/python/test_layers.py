@@ -2,7 +2,7 @@ import re
 
 from oracle import ROOT
 
-LAYERS = ["base", "kernels", "data", "stats", "solvers", "model", "geometry"]
+LAYERS = ["base", "kernels", "data", "stats", "passes", "solvers", "model", "geometry"]
 
 
 def includes(path):

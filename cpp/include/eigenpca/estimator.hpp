@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -15,8 +14,9 @@
 namespace eigenpca {
 
 namespace detail {
+class ForkAwareMutex;
 class Stream;
-}
+}  // namespace detail
 
 /// Thrown when a result is asked for before there is one.
 struct NotFitted : std::invalid_argument {
@@ -32,8 +32,11 @@ class Estimator {
   Estimator& operator=(const Estimator& other);
   ~Estimator();
 
-  /// Forgets what was seen before.
+  /// Forgets what was seen before. Here and below, `x` may be in blocks; see blocks.hpp.
   void fit(const DataView& x, WeightView weights, const Options& options);
+  /// A fit that partial_fit can always continue. `x` is read once, unless it is too wide for an
+  /// exact stream.
+  void start(const DataView& x, WeightView weights, const Options& options);
   /// Adds rows. The decomposition waits until model() is called.
   void partial_fit(const DataView& x, WeightView weights, const Options& options);
   /// Adds the rows that `other` has seen.
@@ -52,17 +55,6 @@ class Estimator {
   std::vector<std::string> feature_names() const;
   /// Refuses data whose width, or whose names if both have them, differ from those seen.
   void check_columns(const DataView& x) const;
-
-  /// Data that is spread over several machines and too wide for a d x d matrix takes three steps.
-  /// 1. Each block is surveyed, and the estimators are merged.
-  void survey(const DataView& block, WeightView weights, const Options& options);
-  /// 2. Given the merged estimator, each block adds its share to a product of the covariance with
-  ///    `width` vectors. Both arrays are d x width and column-major.
-  void block_product(const DataView& block, WeightView weights, const double* in, Index width,
-                     double* out, const Options& options) const;
-  /// 3. The model is found from `product`, which sums block_product over the blocks.
-  using Product = std::function<void(const double* in, Index width, double* out)>;
-  void solve_from(const Product& product, const Options& options);
 
   /// What a model file holds beside the estimator.
   struct Label {
@@ -86,11 +78,10 @@ class Estimator {
   };
   State snapshot() const;
   void commit(State state) const;
-  void update(const DataView& columns, const Options& options, bool diagonal,
+  void update(const DataView& columns, const Options& options,
               const std::function<void(detail::Stream&)>& change);
 
-  mutable std::mutex reading_;            // held only to copy or replace the state
-  mutable std::recursive_mutex writing_;  // held while the stream is in use
+  std::unique_ptr<detail::ForkAwareMutex> writing_;  // held while the stream is in use
   mutable State state_;
 };
 

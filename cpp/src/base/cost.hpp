@@ -1,17 +1,30 @@
 // Rough times on one core, in seconds. They decide how many threads a loop gets and which solver
 // runs, so only their ratios matter. They are constants so that a repeated call decides the same.
+// All rates, here and in data/shape.hpp and solvers/costs.cpp, were fitted to times on the machine
+// of docs/benchmarks.md.
 #pragma once
+
+#include "base/arithmetic.hpp"
 
 namespace eigenpca::detail {
 
 /// Operations inside a large matrix product.
-constexpr double flop_seconds(double flops, bool single = false) {
-  return flops / (single ? 85e9 : 43e9);
+constexpr double flop_seconds(double flops, Arithmetic arithmetic = Arithmetic::float64) {
+  constexpr double per_second[] = {43e9, 85e9, 170e9};
+  return flops / per_second[static_cast<int>(arithmetic)];
 }
 
 /// Values read from main memory into a tile.
-constexpr double read_seconds(double values, bool single = false) {
-  return values / (single ? 3e9 : 1.5e9);
+constexpr double read_seconds(double values, Arithmetic arithmetic = Arithmetic::float64) {
+  constexpr double per_second[] = {1.5e9, 3e9, 1.5e9};
+  return values / per_second[static_cast<int>(arithmetic)];
+}
+
+constexpr double flop_seconds(double flops, bool in_float) {
+  return flop_seconds(flops, in_float ? Arithmetic::float32 : Arithmetic::float64);
+}
+constexpr double read_seconds(double values, bool in_float) {
+  return read_seconds(values, in_float ? Arithmetic::float32 : Arithmetic::float64);
 }
 
 }  // namespace eigenpca::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "base/numbers.hpp"
 #include "kernels/table.hpp"
 
@@ -17,6 +19,13 @@ struct Frame {
 
   /// Whether it neither fills nor clips.
   bool is_linear() const { return fill.size() == 0 && low.size() == 0; }
+
+  /// The frame of some of the columns.
+  Frame select(const std::vector<Index>& columns) const {
+    const auto pick = [&](const Array& all) { return all.size() > 0 ? Array(all(columns)) : all; };
+    return {pick(unit), pick(shift), pick(gain), pick(bias),
+            pick(fill), pick(low),   pick(high), near_origin};
+  }
 
   /// Reads values as they are.
   static Frame identity(Index cols) {

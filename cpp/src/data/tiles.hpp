@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "data/column_sums.hpp"
 #include "data/frame.hpp"
 #include "data/source.hpp"
 #include "kernels/dispatch.hpp"
@@ -12,6 +13,20 @@ namespace eigenpca::detail {
 /// With Z the centred data, solvers work on a matrix A that is Z (`features`: A'A is the
 /// covariance) or Z' (`samples`: A'A is the Gram matrix).
 enum class Side : std::uint8_t { features, samples };
+
+inline Side other(Side side) { return side == Side::features ? Side::samples : Side::features; }
+
+/// The matrix A, to be read in tiles.
+struct Operand {
+  const Source& source;
+  const Frame& frame;
+  Side side;
+
+  bool features() const { return side == Side::features; }
+  Index length() const { return features() ? source.rows() : source.cols(); }
+  Index size() const { return features() ? source.cols() : source.rows(); }
+  bool row_major() const { return source.prefers_row_major() == features(); }
+};
 
 /// Calls use(float{}) or use(double{}).
 template <class Use>
@@ -78,6 +93,19 @@ class TileReader {
     }
     read(rows, cols, tile);
     k.summarize(tile, weighted() ? roots_.data() : nullptr, totals);
+  }
+
+  /// Some rows and columns of A. The columns are added to `sums`, if that is given.
+  void read(Side side, Range lines, Range cols, Mat<T> tile, ColumnSums* sums) {
+    if (side == Side::samples) {
+      read(cols, lines, tile.t());
+      if (sums != nullptr)
+        tile_kernels<T>().summarize(tile, nullptr, sums->from(cols.begin, false));
+    } else if (sums != nullptr) {
+      read(lines, cols, tile, sums->from(cols.begin, false));
+    } else {
+      read(lines, cols, tile);
+    }
   }
 
   /// The tile is valid until the next read.

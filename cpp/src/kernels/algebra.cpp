@@ -17,19 +17,6 @@ void share_rows(Index rows, double flops, const Body& body) {
             [&](Index, Range part) { for_tiles(part, std::max<Index>(step, 48), body); });
 }
 
-/// v' * v, by strips of the lower triangle.
-Matrix inner_products(Mat<double> v) {
-  Matrix c(v.cols, v.cols);
-  for_pieces({0, v.cols}, thin_width, [&](Range cols) {
-    const Index below = v.cols - cols.begin;
-    multiply(mat(c).block(cols.begin, cols.begin, below, cols.size),
-             v.middle_cols(cols.begin, below).t(), v.middle_cols(cols.begin, cols.size),
-             Update::set);
-  });
-  mirror(c);
-  return c;
-}
-
 /// Scales columns to unit length. A zero column becomes a random one.
 void normalize(Eigen::Ref<Matrix>& v, Random& random) {
   for (auto column : v.colwise()) {
@@ -51,6 +38,19 @@ void multiply(Mat<double> c, Mat<double> a, Mat<double> b, Update update) {
 Matrix product(Mat<double> a, Mat<double> b) {
   Matrix c(a.rows, b.cols);
   multiply(mat(c), a, b, Update::set);
+  return c;
+}
+
+// By strips of the lower triangle.
+Matrix inner_products(Mat<double> v) {
+  Matrix c(v.cols, v.cols);
+  for_pieces({0, v.cols}, thin_width, [&](Range cols) {
+    const Index below = v.cols - cols.begin;
+    multiply(mat(c).block(cols.begin, cols.begin, below, cols.size),
+             v.middle_cols(cols.begin, below).t(), v.middle_cols(cols.begin, cols.size),
+             Update::set);
+  });
+  mirror(c);
   return c;
 }
 
@@ -94,7 +94,7 @@ void orthonormalize(Eigen::Ref<Matrix> v, const MatrixRef& basis) {
       continue;
     }
     share_rows(v.rows(), real(v.size()) * (real(count) + 48), [&](Range rows) {
-      kernels().divide(mat(v).middle_rows(rows.begin, rows.size), mat(factor));
+      kernels().solve_triangular(mat(v).middle_rows(rows.begin, rows.size), mat(factor));
     });
     if (shift == 0 && overlap < 0.9) return;
     shift = 0;

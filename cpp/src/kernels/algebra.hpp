@@ -20,6 +20,9 @@ void multiply(Mat<double> c, Mat<double> a, Mat<double> b, Update update);
 /// a * b
 Matrix product(Mat<double> a, Mat<double> b);
 
+/// v' * v
+Matrix inner_products(Mat<double> v);
+
 /// Copies the lower triangle of a square matrix over the upper one.
 void mirror(Matrix& a);
 

@@ -7,6 +7,7 @@
 
 #include "base/portable.hpp"
 #include "eigenpca/view.hpp"
+#include "kernels/integer_tile.hpp"
 
 namespace eigenpca::detail {
 
@@ -128,7 +129,8 @@ struct TileKernels {
   void (*load_floats_and_summarize)(Mat<float> raw, Affine<T> affine, Mat<T> tile, Totals totals);
   /// out(i, j) = tile(i, j) * factor[j] + offset[j], computed in double; `offset` may be null.
   void (*store)(Mat<T> tile, const double* factor, const double* offset, const OutputView& out);
-  /// sum += part and part = 0, for two column-major matrices.
+  /// Moves `part` into `sum`, for two column-major matrices. What a double part loses to rounding
+  /// stays in it (Kahan, 1965).
   void (*flush)(Mat<T> part, Mat<double> sum);
   /// c = a * b, c += a * b or c -= a * b.
   void (*multiply)(Mat<T> c, Mat<T> a, Mat<T> b, Update update, Bytes ahead);
@@ -160,21 +162,36 @@ struct Bands {
 };
 
 /// Inverse iteration cannot tell the vectors of closer eigenvalues than this apart, and is steered.
-constexpr double twin_gap = 1e-10;
+constexpr double cluster_gap = 1e-10;
+
+/// All are null on a CPU that gains nothing from 16 bits.
+struct IntegerKernels {
+  /// Rounds `x`, one run of rows and whole panels of columns, at random into the tile from this row
+  /// and column on, and sets their steps. If its values are `whole` numbers, they stay as they are.
+  void (*quantize)(Mat<float> x, const IntegerTile& tile, Index row, Index col, bool whole,
+                   std::uint64_t seed);
+  /// Columns begin ... end - 1 of the lower triangle of `c`, whose order is tile.padded, gain those
+  /// of tile' * tile. `begin` starts a group. The groups on the diagonal are written whole.
+  void (*cross)(Mat<float> c, const IntegerTile& tile, Index begin, Index end);
+  /// The same with steps of 1.
+  void (*exact_cross)(Mat<std::int32_t> c, const IntegerTile& tile, Index begin, Index end);
+};
 
 /// All matrices here are column-major. Those that return bool return whether they succeeded.
 struct Kernels {
   TileKernels<float> f32;
   TileKernels<double> f64;
+  IntegerKernels integer;
   /// Adds to a column of x' * x each of `count` tails times its own first value. The tails all
   /// start in column `col` of the `cols`, and `out` starts on the diagonal. x holds doubles.
   void (*add_tails)(Csr x, const Tail* tails, Index count, Index col, Index cols,
                     LongSums<double> out);
   /// Replaces symmetric `a` (its lower triangle is read) by its eigenvectors; values ascend.
   bool (*eigh)(Mat<double> a, double* values);
-  /// Reduces symmetric `a` to two bands. Below them, column j is left with the tail of a vector v,
-  /// whose head is 1, of the reflection I - factors[j] * v * v'.
-  void (*tridiagonalize)(Mat<double> a, double* factors);
+  /// For columns begin ... end - 1 of the lower triangle of symmetric `a`: a -= v * w' + w * v',
+  /// and then `product` gains their share of a * u.
+  void (*update_and_multiply)(Mat<double> a, Index begin, Index end, const double* v,
+                              const double* w, const double* u, double* product);
   /// The eigenvalues of descending ranks first ... first + count - 1.
   void (*bisect)(Bands t, Index first, Index count, double* values);
   /// The vectors of some consecutive descending values. They are orthogonal only to about 1e-5.
@@ -189,7 +206,7 @@ struct Kernels {
   /// Replaces the lower triangle of positive definite `a` by its Cholesky factor L.
   bool (*cholesky)(Mat<double> a);
   /// b = b * inverse(L').
-  void (*divide)(Mat<double> b, Mat<double> lower);
+  void (*solve_triangular)(Mat<double> b, Mat<double> lower);
   /// Solves `count` positive semi-definite 3 x 3 matrices, each a column of a 16-row table. Rows 0
   /// to 5 hold xx, yy, zz, yz, xz and xy. The eigenvalues come back in rows 0 to 2, descending and
   /// in their first order if equal, and their vectors in rows 6 to 14.

@@ -4,9 +4,11 @@
 #include <utility>
 
 #include "base/errors.hpp"
+#include "base/lock.hpp"
 #include "model/options.hpp"
 #include "model/projection.hpp"
-#include "model/stream.hpp"
+#include "model/stream_fit.hpp"
+#include "model/stream_rules.hpp"
 #include "model/validate.hpp"
 #include "model/variants.hpp"
 
@@ -62,13 +64,13 @@ Options without_callback(Options options) {
 
 }  // namespace
 
-Estimator::Estimator() = default;
+Estimator::Estimator() : writing_(std::make_unique<ForkAwareMutex>()) {}
 Estimator::~Estimator() = default;
-Estimator::Estimator(const Estimator& other) { *this = other; }
+Estimator::Estimator(const Estimator& other) : Estimator() { *this = other; }
 
 Estimator& Estimator::operator=(const Estimator& other) {
   if (this != &other) {
-    const std::scoped_lock lock(writing_, other.writing_);
+    const std::scoped_lock lock(*writing_, *other.writing_);
     State state = other.snapshot();
     if (state.stream) state.stream = std::make_shared<Stream>(*state.stream);
     commit(std::move(state));
@@ -77,12 +79,12 @@ Estimator& Estimator::operator=(const Estimator& other) {
 }
 
 Estimator::State Estimator::snapshot() const {
-  const std::scoped_lock lock(reading_);
+  const std::scoped_lock lock(brief_mutex(this));
   return state_;
 }
 
 void Estimator::commit(State state) const {
-  const std::scoped_lock lock(reading_);
+  const std::scoped_lock lock(brief_mutex(this));
   std::swap(state_, state);
 }
 
@@ -93,18 +95,35 @@ void Estimator::fit(const DataView& x, WeightView weights, const Options& option
   State state{result.model, nullptr,
               x.names != nullptr ? std::make_shared<Names>(*x.names) : nullptr, x.cols()};
   if (result.sums) {
-    state.stream = std::make_shared<Stream>(x.cols(), without_callback(options), false);
-    state.stream->storage = Source(x).storage();
+    state.stream = std::make_shared<Stream>(x.cols(), without_callback(options));
+    state.stream->storage = result.storage;
+    state.stream->length = result.rows;
     state.stream->summary.sums = std::move(*result.sums);
   }
-  const std::scoped_lock lock(writing_);
+  const std::scoped_lock lock(*writing_);
   commit(std::move(state));
 }
 
-void Estimator::update(const DataView& columns, const Options& options, bool diagonal,
+void Estimator::start(const DataView& x, WeightView weights, const Options& options) {
+  Estimator fresh;
+  if (x.rows() != 0) fresh.partial_fit(x, weights, options);
+  const bool is_exact = fresh.state_.stream && fresh.state_.stream->kind == Stream::Kind::scatter;
+  if (is_exact) {
+    fresh.model(options);
+  } else {
+    const Call call(options);
+    fresh.state_.model = detail::fit(x, weights, options).model;
+  }
+  const std::scoped_lock lock(*writing_);
+  commit(fresh.snapshot());
+}
+
+void Estimator::update(const DataView& columns, const Options& options,
                        const std::function<void(Stream&)>& change) {
   check_options(options);
-  const std::scoped_lock lock(writing_);
+  const std::scoped_lock lock(*writing_);
+  if (writing_->is_nested())
+    refuse("Rows cannot be added from a callback or signal handler of a call on the same model.");
   check_columns(columns);
   State state = snapshot();
   if (state.model && !state.stream) {
@@ -112,11 +131,12 @@ void Estimator::update(const DataView& columns, const Options& options, bool dia
         "This model was made by fit, which did not keep the sums that more rows would be added to. "
         "Start a new model, and give it every batch, the first too, through partial_fit.");
   }
-  if (!state.stream) state.stream = std::make_shared<Stream>(columns.cols(), options, diagonal);
+  if (!state.stream)
+    state.stream = std::make_shared<Stream>(columns.cols(), without_callback(options));
   if (columns.names != nullptr && (!state.names || is_numbering(*state.names)))
     state.names = std::make_shared<Names>(*columns.names);
   Stream& stream = *state.stream;
-  stream.check(options);
+  check_stream_options(stream, options);
   Options before = std::exchange(stream.options, without_callback(options));
   try {
     const Call call(options);
@@ -125,16 +145,12 @@ void Estimator::update(const DataView& columns, const Options& options, bool dia
     stream.options = std::move(before);
     throw;
   }
-  commit({nullptr, state.stream, state.names, columns.cols()});
+  if (!stream.blank()) commit({nullptr, state.stream, state.names, columns.cols()});
 }
 
 void Estimator::partial_fit(const DataView& x, WeightView weights, const Options& options) {
   if (x.rows() == 0 && x.cols() > 0) return check_columns(x);
-  update(x, options, false, [&](Stream& stream) { stream.add(Source(x, weights)); });
-}
-
-void Estimator::survey(const DataView& block, WeightView weights, const Options& options) {
-  update(block, options, true, [&](Stream& stream) { stream.add(Source(block, weights)); });
+  update(x, options, [&](Stream& stream) { stream.add(x, weights); });
 }
 
 void Estimator::merge(const Estimator& other, const Options& options) {
@@ -144,25 +160,32 @@ void Estimator::merge(const Estimator& other, const Options& options) {
     refuse(
         "The other model was made by fit, which did not keep its sums. Build it with partial_fit.");
   const DataView columns{{nullptr, Type::float64, 0, theirs.cols}, nullptr, theirs.names.get()};
-  update(columns, options, theirs.stream->kind == Stream::Kind::diagonal,
-         [&](Stream& stream) { stream.merge(std::move(*theirs.stream)); });
+  update(columns, options, [&](Stream& stream) {
+    check_stream_options(*theirs.stream, options);
+    stream.merge(std::move(*theirs.stream));
+  });
 }
 
 std::shared_ptr<const Model> Estimator::model(const Options& call) const {
   if (auto model = snapshot().model) return model;
-  const std::scoped_lock lock(writing_);
+  const std::scoped_lock lock(*writing_);
   State state = snapshot();
   if (state.model) return state.model;
   if (!state.stream)
     throw NotFitted("This PCA instance is not fitted yet. Call fit or partial_fit first.");
   const Call scope(call);
-  state.model = state.stream->solve(state.names.get());
+  if (writing_->is_nested()) {
+    // A signal handler has interrupted a call that may be adding up the very same rows.
+    Stream copy = *state.stream;
+    return fit_stream(copy, state.names.get());
+  }
+  state.model = fit_stream(*state.stream, state.names.get());
   commit(state);
   return state.model;
 }
 
 void Estimator::assign(Model model, const Names& names) {
-  const std::scoped_lock lock(writing_);
+  const std::scoped_lock lock(*writing_);
   State state = snapshot();
   const bool same_width = state.cols == 0 || state.cols == model.n_features;
   if (!is_consistent(model) || !same_width ||
@@ -176,30 +199,11 @@ void Estimator::assign(Model model, const Names& names) {
   commit(std::move(state));
 }
 
-void Estimator::block_product(const DataView& block, WeightView weights, const double* in,
-                              Index width, double* out, const Options& options) const {
-  const State state = snapshot();
-  if (!state.stream || state.stream->kind != Stream::Kind::diagonal)
-    throw NotFitted("Survey the data first.");
-  check_columns(block);
-  const Call call(options);
-  Matrix::Map(out, state.cols, width) =
-      state.stream->block_product(Source(block, weights), Matrix::Map(in, state.cols, width));
-}
-
-void Estimator::solve_from(const Product& product, const Options& options) {
-  const std::scoped_lock lock(writing_);
-  const State state = snapshot();
-  if (!state.stream) throw NotFitted("Survey the data first.");
-  const Call call(options);
-  commit({state.stream->solve_from(product, state.names.get()), nullptr, state.names, state.cols});
-}
-
 Index Estimator::n_features() const { return snapshot().cols; }
 
 double Estimator::n_samples() const {
   if (const auto model = snapshot().model) return model->n_samples;
-  const std::scoped_lock lock(writing_);
+  const std::scoped_lock lock(*writing_);
   const State state = snapshot();
   return state.model ? state.model->n_samples : state.stream ? state.stream->weight() : 0;
 }

@@ -1,5 +1,6 @@
 #include "model/fit.hpp"
 
+#include "base/errors.hpp"
 #include "base/memory.hpp"
 #include "model/finish.hpp"
 #include "model/noise.hpp"
@@ -9,60 +10,174 @@
 namespace eigenpca::detail {
 namespace {
 
+/// Up to these widths, the covariance in double is the quickest route or close to it.
 constexpr Index most_kept_columns = 256;
+constexpr Index most_kept_float_columns = 16;
+/// Beyond this width the route depends on the number of rows, so unknown rows are counted first.
+constexpr Index most_columns_uncounted = 2048;
+/// The share of columns that must add nothing before they are left out of the products. Picking
+/// columns costs little in a dense tile, and nearly a product's time in sparse rows.
+constexpr double least_idle_share = 1.0 / 32;
+constexpr double least_idle_share_sparse = 0.5;
 
-}  // namespace
-
-Fit fit(const DataView& x, WeightView weights, const Options& options) {
-  const Source source(x, weights);
-  return fit(source, options, source.storage());
+Bound bound_for(const Layout& layout) {
+  if (layout.storage == Storage::single) return Bound::for_floats();
+  return layout.remote ? Bound::for_sums() : Bound::for_doubles();
 }
 
-Fit fit(Source source, const Options& options, Storage storage) {
-  check_size(options, source.total_weight(), source.used_rows(), source.cols());
-  const Bound bound = Bound::of(storage == Storage::single, false);
-  const Request rough = outline(options, std::min(source.rows(), source.cols()), bound);
-  const Plan plan = choose(shape_of(source, Side::features, source.single()), rough, options);
-  // Refuse now what would be refused after a long pass.
-  require_components(rough.expected, source.cols());
-  if (!plan.on_data || plan.solver == Solver::full)
-    require_square(shape_of(source, plan.side, false).size);
-  const bool with_scatter = plan.side == Side::features && !plan.on_data;
-  Measured measured = measure(source, options.missing, with_scatter, plan.single);
-  measured.census.require_observed(source.names());
-  check_size(options, measured.moments.weight, measured.moments.rows, source.cols());
+/// Whether partial_fit can follow. It depends on the options and the shape alone.
+bool keeps_sums(const Layout& layout, const Options& options) {
+  const Index most = is_single(layout.type) ? most_kept_float_columns : most_kept_columns;
+  return layout.cols <= most && layout.shape().length >= layout.cols && layout.by_rows &&
+         options.svd_solver != Solver::gram && options.svd_solver != Solver::full &&
+         std::isinf(options.clip);
+}
 
-  Fit result;
-  const bool has_gaps = measured.census.missing > 0;
-  const bool keep = with_scatter && !plan.single && source.cols() <= most_kept_columns &&
-                    (!has_gaps || options.missing != Missing::mean);
-  const Scaling scaling(measured.moments, options);
-  const Selection selection(options, scaling);
-  Request request = selection.request(bound);
-  const Frame frame = scaling.frame(source, has_gaps);
-  Centered data(source, frame, plan.side, plan.single);
-  Spectrum spectrum;
-  if (scaling.max_rank > 0) {
-    Matrix cross = keep ? measured.moments.scatter : std::move(measured.moments.scatter);
-    if (with_scatter) cross = scaling.covariance(std::move(cross));
-    spectrum = solve_data(data, std::move(cross), plan, request, options);
-  } else if (options.svd_solver != Solver::automatic) {
-    spectrum.solver = options.svd_solver;
+Plan plan_for(const Layout& layout, const Options& options, Index order) {
+  const Request request = outline(options, order, bound_for(layout));
+  Plan plan = choose(layout, request, options, keeps_sums(layout, options));
+  if (layout.rows != Blocks::unknown) require_components(request.expected, layout.cols);
+  return plan;
+}
+
+/// Measures the columns. If the route needs A'A, the same pass sums it wherever it can.
+Tally first_pass(Passes& passes, const Plan& plan, const Options& options) {
+  const Layout& layout = passes.layout;
+  const Side side = plan.side();
+  const bool with_cross =
+      !plan.on_data && std::isinf(options.clip) && layout.offers(side) &&
+      (layout.rows != Blocks::unknown || layout.cols <= most_columns_uncounted) &&
+      // A pass over memory is cheap, and shows which columns to leave out.
+      !(layout.in_memory && side == Side::samples);
+  if (with_cross) require_square(plan.shape.size);
+  Job job{with_cross ? Job::Kind::measure_cross : Job::Kind::measure, side,
+          layout.offers(side) ? side : other(side), &options};
+  job.summation = plan.summation();
+  if (side == Side::features)
+    job.summation.then =
+        options.standardize ? Summation::Then::standardize : Summation::Then::undo_units;
+  begin_stage("reading");
+  Tally tally = passes.run(std::move(job));
+  if (tally.lines == 0) refuse("X is empty: none of its blocks has a row. Check what made it.");
+  return tally;
+}
+
+Centring centring_for(Frame frame, const Measured& measured, const Options& options) {
+  return {std::move(frame), nullptr,
+          options.missing == Missing::drop && measured.census.missing > 0,
+          measured.census.empty_columns()};
+}
+
+Measured measure_clipped(Passes& passes, const Plan& plan, const Measured& measured,
+                         const Scaling& scaling, const Options& options) {
+  const Side cut = passes.layout.offers(plan.side()) ? plan.side() : other(plan.side());
+  Job job{Job::Kind::measure_through, cut, cut, &options};
+  job.centring = std::make_shared<Centring>(
+      centring_for(scaling.clipping_frame(options.clip), measured, options));
+  return passes.run(std::move(job)).measured;
+}
+
+/// The columns that solvers see; null for all.
+std::shared_ptr<const std::vector<Index>> columns_to_keep(const Layout& layout,
+                                                          const Scaling& scaling) {
+  const double idle = real((scaling.gain == 0).count()) / real(layout.cols);
+  if (idle < (layout.sparse ? least_idle_share_sparse : least_idle_share)) return nullptr;
+  return std::make_shared<std::vector<Index>>(scaling.live_columns());
+}
+
+/// The covariance or the Gram matrix of the first pass, in the solvers' units; or nothing.
+Cross take_cross(Tally& first, const Scaling& scaling, const std::vector<Index>* kept,
+                 bool keep_sums) {
+  Moments& m = first.measured.moments;
+  if (m.scatter.size() == 0) return std::move(first.cross);
+  Cross cross = scaling.covariance({keep_sums ? m.scatter : std::move(m.scatter), m.noise});
+  if (kept == nullptr) return cross;
+  if (cross.noise.variance.size() > 0) cross.noise.variance = cross.noise.variance(*kept).eval();
+  return {cross.matrix(*kept, *kept), std::move(cross.noise)};
+}
+
+/// `request` is completed with the columns that the solver saw.
+Spectrum solve_for(Passes& passes, Plan plan, Tally& first, const Scaling& scaling,
+                   Request& request, const Options& options, bool keep_sums) {
+  Centring centring = centring_for(scaling.frame(), first.measured, options);
+  centring.kept = columns_to_keep(passes.layout, scaling);
+  const std::vector<Index>* kept = centring.kept.get();
+  if (kept != nullptr) centring.frame = centring.frame.select(*kept);
+  request.columns = std::make_shared<ColumnSizes>(kept != nullptr ? Array(scaling.diagonal(*kept))
+                                                                  : scaling.diagonal);
+
+  Layout seen = passes.layout;
+  seen.cols = centring.frame.unit.size();
+  Cross cross = take_cross(first, scaling, kept, keep_sums);
+  if (cross.matrix.size() == 0) {
+    plan = choose(seen, request, options, false);
+  } else {
+    const Shape shape = seen.shape().in(plan.shape.thin, plan.shape.square);
+    plan.shape = plan.shape.transposed ? shape.transpose() : shape;
+    if (!cross.noise.any()) request.total = cross.matrix.trace();
   }
+  Centered data(passes, options, std::make_shared<Centring>(std::move(centring)), plan.shape,
+                plan.summation());
+  return solve(data, std::move(cross), plan, request, options);
+}
 
-  const bool by_svd = spectrum.solver == Solver::full;
-  result.model = finish(std::move(spectrum), request,
-                        {options, scaling, selection, storage, measured.census.missing});
-  Model& model = *result.model;
+/// Whether the variance that is left out was lost to cancellation, as the total less what is kept.
+bool has_lost_noise(const Model& model, const Scaling& scaling, const Request& request) {
   const Index k = model.n_components;
   const double kept =
       (array_of(model.singular_values) * scaling.unit).square().sum() / (model.n_samples - 1);
-  if (!by_svd && model.report.exact && k > 0 && k < scaling.max_rank &&
-      model.singular_values.back() > 0 && kept > (1 - bound.relative) * request.total) {
-    measure_noise(model, source, selection.limit() - k, bound.floor);
+  return model.report.solver != Solver::full && model.report.exact && k > 0 &&
+         k < scaling.max_rank && model.singular_values.back() > 0 &&
+         kept > (1 - request.bound.relative) * request.total;
+}
+
+}  // namespace
+
+Fit fit(Passes& passes, const Options& options) {
+  const Layout& layout = passes.layout;
+  check_shape(options, layout);
+  const Plan plan = plan_for(layout, options, std::min(layout.shape().length, layout.cols));
+  const bool asked_to_keep = keeps_sums(layout, options);
+  Tally first = first_pass(passes, plan, options);
+  const Measured& measured = first.measured;
+  check_size(options, measured);
+
+  const Scaling unclipped(measured, options);
+  std::optional<Measured> clipped_moments;
+  std::optional<Scaling> clipped;
+  if (!std::isinf(options.clip)) {
+    clipped_moments = measure_clipped(passes, plan, measured, unclipped, options);
+    clipped.emplace(*clipped_moments, options, unclipped);
   }
-  if (keep) result.sums = std::move(measured);
+  const Scaling& scaling = clipped ? *clipped : unclipped;
+  const bool keep_sums = asked_to_keep && keeps_sums(layout, options) &&
+                         (measured.census.missing == 0 || options.missing != Missing::mean);
+
+  const Selection selection(options, scaling);
+  Request request = selection.request(bound_for(layout));
+  Spectrum spectrum;
+  if (scaling.max_rank > 0) {
+    spectrum = solve_for(passes, plan, first, scaling, request, options, keep_sums);
+  } else if (options.svd_solver != Solver::automatic) {
+    spectrum.solver = options.svd_solver;
+  }
+  Fit result{
+      finish(std::move(spectrum), request,
+             {options, scaling, unclipped, selection, layout.storage, measured.census.missing}),
+      {},
+      layout.rows,
+      layout.storage};
+  if (passes.in_memory() != nullptr && has_lost_noise(*result.model, scaling, request)) {
+    measure_noise(*result.model, *passes.in_memory(),
+                  scaling.features() - result.model->n_components,
+                  std::sqrt(request.bound.floor(1, request.columns->least_share)));
+  }
+  if (keep_sums) result.sums = std::move(first.measured);
   return result;
+}
+
+Fit fit(const DataView& x, WeightView weights, const Options& options) {
+  return fit(*open_passes(x, weights, options), options);
 }
 
 }  // namespace eigenpca::detail

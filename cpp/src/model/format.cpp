@@ -1,5 +1,6 @@
 // The layout of the model file; docs/model-format.md describes it. A change here needs a new
 // version number and a way to read the old one.
+#include "base/lock.hpp"
 #include "eigenpca/model_fields.hpp"
 #include "eigenpca/model_file.hpp"
 #include "model/options.hpp"
@@ -127,7 +128,7 @@ Reader open_envelope(std::string_view bytes) {
 
 std::string Estimator::encode(const Label& label) const {
   check_options(label.options);
-  const std::scoped_lock lock(writing_);
+  const std::scoped_lock lock(*writing_);
   const State state = snapshot();
   Writer file{std::string(magic)};
   file.number(format_version);

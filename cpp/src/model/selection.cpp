@@ -35,6 +35,10 @@ Index check_size(const Options& options, double weight, Index rows, Index cols) 
            ", and a variance needs at least 2. Pass more rows, with samples in rows and features "
            "in columns.");
   }
+  if (weight < 2 && weight > 0 && !std::isinf(options.halflife)) {
+    refuse("With halflife=", options.halflife, ", the rows weigh ", weight,
+           " in all, and a variance needs at least 2. Use a longer half-life, or pass more rows.");
+  }
   if (weight < 2) {
     refuse("sample_weight sums to ", weight, weight == 0 ? " (every weight is zero)" : "",
            ". Weights are counts, as if each row were repeated that often, and a variance needs a "
@@ -54,24 +58,48 @@ Index check_size(const Options& options, double weight, Index rows, Index cols) 
   return limit;
 }
 
+void check_size(const Options& options, const Measured& measured) {
+  const Moments& m = measured.moments;
+  const Index seen = m.cols() - static_cast<Index>(measured.census.empty_columns().size());
+  if (seen == 0 && m.rows > 0) refuse("X is NaN in every row of every column. Pass some values.");
+  check_size(options, m.weight, m.rows, seen > 0 ? seen : m.cols());
+}
+
+void check_width_suits(const Options& options, Index cols) {
+  const auto [rule, count] = options.n_components;
+  if (rule == Components::count && count > real(cols)) {
+    refuse("n_components=", count, " must be between 0 and n_features=", cols,
+           ". Ask for fewer components.");
+  }
+  const auto divisors = static_cast<Index>(options.standardize.divisors.size());
+  if (options.standardize.rule == Standardize::given && divisors != cols) {
+    refuse("standardize has ", divisors, " divisors, but X has ", cols,
+           " features. Give one for each feature.");
+  }
+}
+
+void check_shape(const Options& options, const Layout& layout) {
+  if (layout.weight) check_size(options, *layout.weight, layout.used_rows, layout.cols);
+  check_width_suits(options, layout.cols);
+}
+
 Request outline(const Options& options, Index order, const Bound& bound) {
   const auto [rule, value] = options.n_components;
   const bool all = rule == Components::all || rule == Components::mle ||
                    (rule == Components::fraction && value == 1);
   Index expected = all ? order : static_cast<Index>(std::min(value, real(order)));
   if (!all && rule != Components::count) expected = std::clamp<Index>(order / 10, 1, 24);
-  return {{}, expected, all || rule == Components::elbow || options.all_ratios, bound};
+  return {{}, expected, all || rule == Components::elbow || options.all_ratios, bound, 0, order};
 }
 
 Selection::Selection(const Options& options, const Scaling& scaling)
     : options_(options),
       scaling_(scaling),
-      limit_(check_size(options, scaling.moments.weight, scaling.moments.rows,
-                        scaling.moments.cols())),
+      limit_(check_size(options, scaling.moments.weight, scaling.moments.rows, scaling.features())),
       ridge_(std::min(options.ridge * scaling.unit * scaling.unit, 1e200)) {}
 
 double Selection::ratio(double value, double total) const {
-  const double all = total + ridge_ * real(scaling_.moments.cols());
+  const double all = total + ridge_ * real(scaling_.features());
   return all > 0 ? std::min(1.0, (value + ridge_) / all) : 0;
 }
 
@@ -81,7 +109,7 @@ Index Selection::decide(const double* values, Index known, bool complete, double
   if (rule == Components::elbow)
     return complete ? elbow(values, known, scaling_.repeated_rank) : -1;
   if (rule == Components::kaiser) {
-    const double mean = total / real(scaling_.moments.cols()) * (1 + rounding);
+    const double mean = total / real(scaling_.features()) * (1 + rounding);
     const Index above =
         std::find_if(values, values + known, [&](double v) { return v <= mean; }) - values;
     return above < known || complete ? std::max<Index>(above, 1) : -1;
@@ -101,6 +129,8 @@ Request Selection::request(const Bound& bound) const {
   const Index most = scaling_.max_rank;
   Request request = outline(options_, most, bound);
   request.total = scaling_.diagonal.sum();
+  if (options_.n_components.rule == Components::kaiser)
+    request.threshold = request.total / real(scaling_.features());
   request.wanted = [this, most, total = request.total, all = request.all_values](
                        const double* values, Index known) {
     const Index count = decide(values, std::min(known, most), known >= most, total);
@@ -112,7 +142,7 @@ Request Selection::request(const Bound& bound) const {
 Index Selection::count(const Vector& values, double total, Index rank) const {
   const Components::Rule rule = options_.n_components.rule;
   if (rule == Components::count || rule == Components::all) return decide(nullptr, 0, true, total);
-  const Index cols = scaling_.moments.cols();
+  const Index cols = scaling_.features();
   // With no noise at all, the likelihood is unbounded at the rank.
   if (rule == Components::mle)
     return rank < cols ? std::max<Index>(rank, 1) : minka(values, scaling_.moments.weight);

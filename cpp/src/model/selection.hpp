@@ -1,5 +1,6 @@
 #pragma once
 
+#include "passes/passes.hpp"
 #include "solvers/spectrum.hpp"
 #include "stats/scaling.hpp"
 
@@ -8,6 +9,12 @@ namespace eigenpca::detail {
 /// Refuses rows that weigh under 2, and a number of components that they cannot give.
 /// Returns the most components that there can be.
 Index check_size(const Options& options, double weight, Index rows, Index cols);
+/// The same once the data has been read, when empty columns do not count.
+void check_size(const Options& options, const Measured& measured);
+/// Refuses options that do not suit this many columns.
+void check_width_suits(const Options& options, Index cols);
+/// As much of all that as is known before the data is read.
+void check_shape(const Options& options, const Layout& layout);
 
 /// What a solver must find, as far as that is known before the data is read.
 Request outline(const Options& options, Index order, const Bound& bound);

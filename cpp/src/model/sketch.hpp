@@ -11,12 +11,21 @@ namespace eigenpca::detail {
 struct Summary {
   Measured sums;
   Matrix sketch;  ///< S', d x rank, in the input's units. Empty if there is a scatter.
+
+  /// Multiplies the weight of every row by `factor`, from 0 to 1.
+  void reweigh(double factor) {
+    sums.reweigh(factor);
+    sketch *= std::sqrt(factor);
+  }
 };
 
-/// Adds `other` to `total`, keeping at most `capacity` directions.
-void merge_sketches(Summary& total, const Summary& other, Index capacity);
+/// How many directions a sketch keeps, given the rows of its first batch.
+Index sketch_capacity(const Options& options, Index cols, Index rows);
 
-/// Adds rows to `total`, a bounded number at a time.
+/// Adds `other` to `total`, keeping at most `capacity` directions.
+void merge_sketches(Summary& total, const Summary& other, Missing missing, Index capacity);
+
+/// Adds rows to `total`, a bounded number at a time. If it throws, only some have been added.
 void add_to_sketch(Summary& total, Source source, Missing missing, Index capacity);
 
 /// The leading eigenpairs that the sketch gives. Its residual bounds what the sketch has lost.

@@ -19,9 +19,10 @@ void visit_stream(Archive& file, Stream& s) {
   Moments& m = s.summary.sums.moments;
   Census& census = s.summary.sums.census;
   visit_options(file, s.options);
-  file.choice(s.kind, Stream::Kind::diagonal);
+  file.choice(s.kind, Stream::Kind::sketch);
   file.choice(s.storage, Storage::integer);
   for (auto* value : {&s.cols, &s.capacity, &m.rows, &census.missing}) file.number(*value);
+  if (file.version >= 2) file.number(s.length);
   file.number(m.weight);
   for (auto* values : {&m.unit, &m.shift, &m.offset, &m.squares, &census.observed})
     file.list(*values);
@@ -51,6 +52,7 @@ void validate(const Stream& s) {
           s.summary.sketch.cols() <= s.capacity);
   require(m.weight >= 0 && m.weight < 1e130 && m.rows >= 0 && m.rows < most_rows &&
           (m.rows == 0) == (m.weight == 0));
+  require(s.length >= 0 && s.length < most_rows);
   require(census.missing >= 0 && census.missing < most_rows);
   require_within(census.observed, s.options.missing == Missing::error ? 0 : s.cols, 0, largest);
   require_within(m.unit, width, 0x1p-1000, 0x1p1000);
@@ -64,12 +66,15 @@ void validate(const Stream& s) {
 }  // namespace
 
 void write_stream(Writer& file, Stream& stream) {
-  stream.flush();
-  visit_stream(file, stream);
+  if (!stream.holds_rows()) return visit_stream(file, stream);
+  Stream summed = stream;  // saving changes no later result, and no row is written as it is
+  summed.flush();
+  visit_stream(file, summed);
 }
 
 void read_stream(Reader& file, Stream& stream) {
   visit_stream(file, stream);
+  if (file.version == 1) stream.length = stream.summary.sums.moments.rows;
   validate(stream);
 }
 

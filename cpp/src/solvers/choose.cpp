@@ -4,42 +4,113 @@
 #include "solvers/randomized.hpp"
 
 namespace eigenpca::detail {
+namespace {
 
-Plan choose(Shape shape, const Request& request, const Options& options) {
+/// Below either, a pass is bound by memory or over at once, and cheap arithmetic saves nothing.
+constexpr Index most_columns_in_double = 16;
+constexpr double least_cheap_seconds = 50e-6;
+/// Lanczos and corrections must promise this margin, since a flat spectrum would waste their
+/// passes.
+constexpr double margin = 0.9;
+/// Corrections on a Gram matrix or covariance solve it again, from a warm start.
+constexpr double solves_with_correction = 1.6;
+
+/// The solver that was named, unless the data cannot be cut as that one needs.
+Solver feasible(Solver named, const Layout& layout, bool wide) {
+  const bool needs_columns = named == Solver::gram || (named == Solver::full && wide);
+  const bool needs_rows = named == Solver::full && !wide;
+  return (needs_columns && !layout.by_columns) || (needs_rows && !layout.by_rows)
+             ? Solver::automatic
+             : named;
+}
+
+bool takes_samples_side(Solver solver, const Layout& layout, bool wide) {
+  if (solver == Solver::covariance_eigh || solver == Solver::jacobi) return false;
+  return solver == Solver::gram || (wide && layout.by_columns);
+}
+
+/// The arithmetic for data whose bound is that of floats.
+Shape for_floats(const Shape& shape, const Request& request) {
+  if (shape.size <= most_columns_in_double || shape.cross_seconds() < least_cheap_seconds)
+    return shape;
+  // Small components may need the sums redone, which would solve a large eigenproblem twice.
+  const bool wants_small = 4 * request.expected > shape.size;
+  if (wants_small &&
+      shared_seconds(shape.cross_seconds()) < direct_eigen_seconds(shape.size, request))
+    return shape;
+  return shape.in(Arithmetic::float32, quickest_arithmetic(shape.size));
+}
+
+bool may_correct(const Layout& layout, const Shape& shape, const Request& request,
+                 const Options& options) {
   const Solver solver = options.svd_solver;
-  const bool wide =
-      solver == Solver::gram ||
-      (shape.length < shape.size && solver != Solver::covariance_eigh && solver != Solver::jacobi);
-  if (wide) {
-    std::swap(shape.length, shape.size);
-    shape.transposed = true;
-  }
-  // Float saves nothing on a short pass or one bound by memory, and it may have to be redone.
-  shape.single =
-      shape.single && solver != Solver::full && shape.size > 16 && shape.cross_seconds() > 50e-6;
-  // Small components often need it redone, which would solve a large eigenproblem twice.
-  if (4 * request.expected > shape.size &&
-      shape.cross_seconds() / thread_limit() < 2 * direct_eigen_seconds(shape.size, request)) {
-    shape.single = false;
-  }
-  Plan plan{solver, wide ? Side::samples : Side::features, solver == Solver::full, shape.single};
+  return !layout.sparse && !request.all_values && options.n_components.rule == Components::count &&
+         request.expected > 0 && layout.offers(shape.transposed ? Side::samples : Side::features) &&
+         quickest_arithmetic(shape.size) == Arithmetic::int16 &&
+         (solver == Solver::automatic || solver == Solver::covariance_eigh ||
+          solver == Solver::gram);
+}
 
-  const double threads = threads_for(shape.apply_seconds(1));
-  // The covariance pass finds the means too; any other route reads the data once more for them.
-  const double means =
-      wide || shape.sparse() ? 0 : read_seconds(shape.values(), shape.single) / threads;
+double corrected_seconds(const Shape& shape, const Request& request) {
+  const Index width = correction_width(request.expected, shape.size);
+  return cross_route_seconds(shape.in(shape.thin, Arithmetic::int16),
+                             solves_with_correction * matrix_eigen_seconds(shape.size, request)) +
+         pass_seconds(shape, shape.apply_seconds(width));
+}
+
+/// The covariance pass finds the means too; any other route reads the data once more for them.
+double means_seconds(const Shape& shape) {
+  const bool fused = !shape.transposed && !shape.sparse();
+  return shape.fetch_seconds +
+         (fused ? shared_seconds(read_seconds(shape.values(), shape.thin)) : 0);
+}
+
+bool prefers_randomized_on_data(const Shape& shape, const Request& request,
+                                const Options& options) {
+  const auto [width, passes] = randomized_effort(shape.size, request.expected, options);
+  return means_seconds(shape) + passes * pass_seconds(shape, shape.apply_seconds(width)) <
+         cross_route_seconds(shape, passes * matrix_apply_seconds(shape.size, width));
+}
+
+double lanczos_on_data_seconds(const Shape& shape, const Request& request) {
+  const Index width = lanczos_width(request.expected, shape.least_width(request.expected));
+  return means_seconds(shape) + lanczos_seconds(shape.size, request, width,
+                                                pass_seconds(shape, shape.apply_seconds(width)));
+}
+
+}  // namespace
+
+Plan choose(const Layout& layout, const Request& request, const Options& options, bool exact_sums) {
+  const bool wide = layout.shape().length < layout.cols;
+  const Solver solver = feasible(options.svd_solver, layout, wide);
+  Plan plan{solver, layout.shape(), solver == Solver::full};
+  plan.final = layout.remote;
+  if (exact_sums) return plan;
+  Shape& shape = plan.shape;
+  if (takes_samples_side(solver, layout, wide)) shape = shape.transpose();
+  if (solver == Solver::full) return plan;
+  if (is_single(layout.type)) shape = for_floats(shape, request);
   if (solver == Solver::randomized) {
-    const auto [width, passes] = randomized_effort(shape.size, request.expected, options);
-    plan.on_data = means + passes * shape.apply_seconds(width) / threads <
-                   cross_route_seconds(shape, passes * matrix_apply_seconds(shape.size, width));
-  } else if (solver == Solver::automatic || solver == Solver::lanczos) {
-    const Index width = lanczos_width(request.expected, shape.least_width(request.expected));
-    const double on_data =
-        means + lanczos_seconds(shape.size, request, width, shape.apply_seconds(width) / threads);
-    // Lanczos must promise a margin, since a flat spectrum would waste its first passes.
-    plan.on_data =
-        std::isfinite(on_data) &&
-        on_data < 0.9 * cross_route_seconds(shape, matrix_eigen_seconds(shape.size, request));
+    if (shape.square == Arithmetic::int16) shape.square = Arithmetic::float32;
+    plan.on_data = prefers_randomized_on_data(shape, request, options);
+    return plan;
+  }
+
+  const bool exact_bytes = layout.plain_bytes && !shape.transposed;
+  double by_cross = cross_route_seconds(
+      exact_bytes ? shape.in(shape.thin, quickest_arithmetic(shape.size)) : shape,
+      matrix_eigen_seconds(shape.size, request));
+  if (!is_single(layout.type) && !exact_bytes && may_correct(layout, shape, request, options)) {
+    const double corrected = corrected_seconds(shape, request);
+    plan.corrected = corrected < margin * by_cross;
+    if (plan.corrected) {
+      shape.square = Arithmetic::int16;
+      by_cross = corrected;
+    }
+  }
+  if (solver == Solver::automatic || solver == Solver::lanczos) {
+    const double on_data = lanczos_on_data_seconds(shape, request);
+    plan.on_data = std::isfinite(on_data) && on_data < margin * by_cross;
   }
   return plan;
 }

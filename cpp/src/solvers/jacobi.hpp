@@ -8,7 +8,4 @@ namespace eigenpca::detail {
 /// rotations (Golub and Van Loan, section 8.5). Slow, but it always converges on finite input.
 Spectrum jacobi(const MatrixRef& a);
 
-/// Puts eigenvalues, and the vectors that go with them, in descending order.
-void sort_descending(Spectrum& spectrum);
-
 }  // namespace eigenpca::detail

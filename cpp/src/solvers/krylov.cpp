@@ -6,14 +6,15 @@
 
 namespace eigenpca::detail {
 
-Krylov::Krylov(const Operator& op, const Matrix& locked, Index width)
+Krylov::Krylov(const Operator& op, const Matrix& locked, Index width, const Matrix& start)
     : op_(op),
       locked_(locked.cols()),
-      next_(std::min(width, op.size() - locked_)),
+      width_(std::min(width, op.size() - locked_)),
+      next_(width_),
       basis_(op.size(), locked_ + next_) {
   Random random(static_cast<std::uint64_t>(locked_));
   if (locked_ > 0) basis_.leftCols(locked_) = locked;
-  basis_.rightCols(next_) = random_matrix(op.size(), next_, random);
+  basis_.rightCols(next_) = start.size() > 0 ? start : random_matrix(op.size(), next_, random);
   orthonormalize(basis_.rightCols(next_), basis_.leftCols(locked_));
 }
 
@@ -35,6 +36,9 @@ void Krylov::extend() {
   const Index recent = size_ + width - coupled_;
   projection_.block(size_, coupled_, width, recent) =
       project_out(image, basis_.middleCols(locked_ + coupled_, recent)).transpose();
+  const auto own = projection_.block(size_, size_, width, width);
+  rounding_.conservativeResize(size_ + width);
+  rounding_.tail(width) = (own - own.transpose()).rowwise().norm() / std::sqrt(real(2 * width));
   coupled_ = size_;
   size_ += width;
   next_ = std::min(width, order - end);
@@ -54,6 +58,10 @@ Vector Krylov::residuals(const Matrix& coordinates) const {
   return product(mat(coupling_), mat(coordinates.bottomRows(coupling_.cols()))).colwise().norm();
 }
 
+Vector Krylov::rounding(const MatrixRef& coordinates) const {
+  return coordinates.cwiseAbs2().transpose().lazyProduct(rounding_);
+}
+
 Matrix Krylov::vectors(const MatrixRef& coordinates) const {
   Matrix result(op_.size(), locked_ + coordinates.cols());
   result.leftCols(locked_) = basis_.leftCols(locked_);
@@ -65,6 +73,7 @@ Matrix Krylov::vectors(const MatrixRef& coordinates) const {
 void Krylov::restart(const Spectrum& ritz, Index keep) {
   basis_.leftCols(locked_ + keep) = vectors(ritz.vectors.leftCols(keep));
   basis_.middleCols(locked_ + keep, next_) = basis_.middleCols(locked_ + size_, next_).eval();
+  rounding_ = rounding(ritz.vectors.leftCols(keep));
   projection_.setZero();
   projection_.diagonal().head(keep) = ritz.values.head(keep);
   size_ = keep;

@@ -1,25 +1,31 @@
-// Squaring the data loses its small singular values. These find them again from the data, in
-// double, leaving the first `head` eigenpairs, which already meet the bound, as they are.
+// Squaring the data loses its small singular values, and cheap arithmetic blurs the rest. These go
+// back to the data, in double, for just the components that are at risk.
 #pragma once
 
 #include <optional>
 
-#include "data/centered.hpp"
-#include "solvers/spectrum.hpp"
+#include "passes/centered.hpp"
+#include "solvers/lanczos.hpp"
 
 namespace eigenpca::detail {
 
-/// For a spectrum with all of its vectors: one pass that solves for everything after the head.
-void refine_tail(const Centered& data, Spectrum& spectrum, Index head);
-double refine_tail_seconds(Shape shape, Index head);
+/// Makes a noisy A'A exact on the span of the orthonormal `vectors`, in one thin pass. Its
+/// eigenvectors near that span then err only by the square of the noise.
+void mend(const Centered& data, Matrix& cross, const Matrix& vectors);
 
-/// For a few vectors of a large matrix: Lanczos with the head projected out, as often as it takes.
-/// Nothing if that would take longer than `seconds`.
+/// For a spectrum with all of its vectors, of which the first `head` meet the bound: one pass that
+/// solves for all the others. Returns what the head's own errors may have left in their values.
+double refine_tail(const Centered& data, Spectrum& spectrum, Index head);
+double refine_tail_seconds(const Shape& shape, Index head);
+
+/// For a few vectors of a large matrix: Lanczos with the first `head` projected out, as often as it
+/// takes. Nothing if that would take longer than `seconds`.
 std::optional<Spectrum> refine_leading(const Centered& data, Spectrum spectrum, Index head,
                                        const Request& request, double seconds);
 
-/// How many of the first `count` eigenvalues that Lanczos found on the data meet the bound.
-Index certain_from_products(const Spectrum& spectrum, Index locked, Index count, const Shape& shape,
-                            const Bound& bound);
+/// How many of the wanted eigenpairs that Lanczos found on the data meet the bound. The first
+/// `known` were projected out.
+Index count_certain(const LanczosResult& found, Index known, const ProductRounding& rounding,
+                    const Request& request);
 
 }  // namespace eigenpca::detail

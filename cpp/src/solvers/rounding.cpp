@@ -1,62 +1,179 @@
+// With N the rounding of A, the product errs by E = A'N + N'A, and by float sums whose errors are
+// independent between entries. For a unit vector v, both v'Ev and Ev are sums of many independent
+// terms, so they are close to normal, with variances that follow from the Noise.
 #include "solvers/rounding.hpp"
 
 #include <vector>
 
+#include "kernels/algebra.hpp"
+
 namespace eigenpca::detail {
 namespace {
 
-constexpr double single_epsilon = std::numeric_limits<float>::epsilon();
+/// Errors are taken at this many deviations, which a normal variable passes once in a million.
+constexpr double deviations = 5;
+/// A direct solver needs none of the bound for its iteration, so rounding gets most of both halves.
+constexpr double slacks_for_rounding = 1.7;
 
-/// The most that sum(u_j^2 * diagonal_j) can be, for a unit u orthogonal to the `known` vectors.
-double heaviest_unknown(const Vector& diagonal, const MatrixRef& known) {
+/// Of a sum in double, over the size of its terms: runs of 256 equal terms drift by up to 64 eps,
+/// and the entries' errors add up as a random walk.
+double summing_error(Index order) { return epsilon * (64 + 4 * std::sqrt(real(order))); }
+
+/// What the noise does along one direction v.
+struct Exposure {
+  double rounding = 0;  ///< sum(v_j^2 * Noise::variance_j)
+  double reach = 0;     ///< sum(v_j^2 * diagonal_j)
+  double value = 0;     ///< v' A'A v
+
+  Exposure at_least(const Exposure& other) const {
+    return {std::max(rounding, other.rounding), std::max(reach, other.reach), value};
+  }
+};
+
+class NoiseModel {
+ public:
+  NoiseModel(const Cross& cross, double top)
+      : relative_(cross.noise.relative),
+        diagonal_(cross.matrix.diagonal().cwiseMax(0)),
+        variance_(cross.noise.variance.matrix()),
+        top_(top) {
+    if (variance_.size() == 0) variance_.setZero(diagonal_.size());
+    trace_ = diagonal_.sum();
+    largest_ = {variance_.maxCoeff(), diagonal_.maxCoeff()};
+    all_rounding_ = variance_.sum();
+  }
+
+  Exposure along(const Vector& v, double value) const {
+    return {v.cwiseAbs2().dot(variance_), v.cwiseAbs2().dot(diagonal_), std::max(value, 0.0)};
+  }
+  Exposure beyond(const Matrix& known) const {
+    return {heaviest_unknown(variance_, known), heaviest_unknown(diagonal_, known)};
+  }
+
+  /// In an eigenvalue that is one of `cluster` close ones, which move as those of a random matrix
+  /// do: by up to 2 * sqrt(cluster) deviations (Wigner). The last term is the noise's own variance.
+  double value_error(const Exposure& v, Index cluster) const {
+    const double deviation =
+        2 * std::sqrt(v.rounding * v.value) + std::sqrt(2.0) * relative_ * v.reach;
+    return (deviations + 2 * std::sqrt(real(cluster - 1))) * deviation +
+           2 * v.rounding * real(diagonal_.size());
+  }
+
+  /// The length of a normal vector: the root of its whole variance, and some deviations along its
+  /// longest axis.
+  double residual(const Exposure& v) const {
+    const double sums = relative_ * relative_ * v.reach;
+    return std::sqrt((v.rounding + sums) * trace_ + v.value * all_rounding_) +
+           deviations / 2 *
+               std::sqrt(v.rounding * top_ + v.value * largest_.rounding + sums * largest_.reach);
+  }
+
+ private:
+  double relative_;
+  Vector diagonal_;
+  Vector variance_;
+  double top_;
+  double trace_ = 0;
+  double all_rounding_ = 0;
+  Exposure largest_;
+};
+
+/// Only the part of each vector outside the mended span meets the noise.
+std::vector<Exposure> exposures(const NoiseModel& model, const Spectrum& s, Index count,
+                                const Cross& cross, const Matrix& mended) {
+  std::vector<Exposure> found;
+  if (mended.size() == 0) {
+    for (Index i = 0; i < count; ++i) found.push_back(model.along(s.vectors.col(i), s.values[i]));
+    return found;
+  }
+  Matrix outside = s.vectors.leftCols(count);
+  project_out(outside, mended);
+  const Matrix image = product(mat(cross.matrix), mat(outside));
+  for (Index i = 0; i < count; ++i)
+    found.push_back(model.along(outside.col(i), outside.col(i).dot(image.col(i))));
+  return found;
+}
+
+void add_noise(CrossErrors& errors, const Spectrum& s, const Cross& cross, const Matrix& mended) {
+  const Index count = errors.values.size();
+  const Index order = cross.matrix.rows();
+  const NoiseModel model(cross, s.values[0]);
+  // Directions that have no vector here are taken to be as exposed as they can be.
+  const Matrix& covered = mended.size() > 0 && s.vectors.cols() < order ? mended : s.vectors;
+  const Exposure unknown = model.beyond(covered);
+  const std::vector<Exposure> own = exposures(model, s, count, cross, mended);
+  for (Index i = 0; i < count; ++i) {
+    const Exposure widest =
+        Exposure{0, 0, std::max(s.values[i], 0.0)}.at_least(own[i]).at_least(unknown);
+    const double window = model.value_error(widest, order);
+    const Index above = (s.values.array() > s.values[i] + window).count();
+    const Index end = (s.values.array() >= s.values[i] - window).count();
+    const Index cluster = (end == s.values.size() ? order : end) - above;
+    const bool meets_unknown =
+        above + cluster > covered.cols() && (mended.size() == 0 || i < mended.cols());
+    errors.values[i] += model.value_error(meets_unknown ? widest : own[i], cluster);
+    errors.residuals[i] += model.residual(own[i]);
+  }
+}
+
+}  // namespace
+
+double heaviest_unknown(const Vector& weights, const MatrixRef& known) {
+  if (known.cols() == weights.size()) return 0;
+  if (known.cols() == 0) return weights.maxCoeff();
   const Vector covered = known.rowwise().squaredNorm();
   std::vector<std::pair<double, double>> columns;
-  columns.reserve(diagonal.size());
-  for (Index j = 0; j < diagonal.size(); ++j) columns.emplace_back(diagonal[j], 1 - covered[j]);
+  columns.reserve(weights.size());
+  for (Index j = 0; j < weights.size(); ++j) {
+    const double room = 1 - covered[j];
+    columns.emplace_back(weights[j], room > solver_rounding ? room : 0);
+  }
   std::sort(columns.rbegin(), columns.rend());
   double left = 1;
   double sum = 0;
-  for (const auto& [variance, room] : columns) {
-    const double taken = std::clamp(room, 0.0, left);
-    sum += taken * variance;
+  for (const auto& [weight, room] : columns) {
+    const double taken = std::min(room, left);
+    sum += taken * weight;
     left -= taken;
   }
   return sum;
 }
 
-}  // namespace
-
-double product_error(double value, double first, double top, Index order, bool single) {
-  if (!single) return 64 * epsilon * std::sqrt(top * std::max(first, 0.0));
-  return single_epsilon *
+// A * v errs by eps times the columns that v draws on, and A' brings that back at the size of the
+// first value that is left. In float, each entry of the result is rounded as well, and 1 /
+// sqrt(order) of that falls along any one vector. The factors are twice the largest errors seen.
+double ProductRounding::error(double value, double first, double top) const {
+  if (!in_float) {
+    first = std::max(first, 0.0);
+    return solver_rounding * std::sqrt(first * std::clamp(reach, first, std::max(top, first)));
+  }
+  return std::numeric_limits<float>::epsilon() *
          (4 * std::sqrt(top * std::max(value, 0.0)) + 8 * top / std::sqrt(real(order)));
 }
 
-// An entry's error is proportional to its two columns' deviations, so an eigenvalue's is to the
-// variance of the columns that its vector draws on. Float errors average out across tiles.
-Vector cross_errors(const Spectrum& s, Index count, const Matrix& cross, const Shape& shape) {
-  const double order = real(cross.rows());
-  const double solving = 64 * epsilon * s.values[0];
-  if (!shape.single) {
-    const double summing = epsilon * (32 + 4 * std::sqrt(order + real(shape.length) / 256));
-    return Vector::Constant(count, solving + summing * cross.diagonal().maxCoeff());
-  }
-  const double summing =
-      single_epsilon * (32 + 4 * std::sqrt(order / (1 + real(shape.length) / 256)));
-  const Vector diagonal = cross.diagonal();
-  const double unknown = heaviest_unknown(diagonal, s.vectors.leftCols(count));
-  Vector errors(count);
-  for (Index i = 0; i < count; ++i) {
-    errors[i] = solving + summing * std::max(unknown, s.vectors.col(i).cwiseAbs2().dot(diagonal));
-  }
-  return errors;
+void clear_rounding(Spectrum& s, const ProductRounding& rounding) {
+  const double top = s.values[0];
+  for (double& value : s.values) value = value > rounding.error(value, top, top) ? value : 0;
 }
 
-Index count_certain(const Spectrum& s, const Vector& errors, const Bound& bound) {
-  Index certain = 0;
-  while (certain < errors.size() && errors[certain] <= bound.slack(s.values[certain], s.values[0]))
-    ++certain;
-  return certain;
+CrossErrors::CrossErrors(const Spectrum& s, Index count, const Cross& cross, const Matrix& mended,
+                         const Request& request, bool of_features)
+    : in_double(count), allowed(count) {
+  const double top = s.values[0];
+  const Vector diagonal = cross.matrix.diagonal();
+  const double summing = summing_error(diagonal.size());
+  const double ordinary = solver_rounding * top + summing * diagonal.maxCoeff();
+  const bool by_columns = s.graded && of_features;
+  for (Index i = 0; i < count; ++i) {
+    const auto v = s.vectors.col(i);
+    in_double[i] = by_columns ? summing * v.cwiseAbs2().dot(diagonal) : ordinary;
+    allowed[i] = slacks_for_rounding *
+                 (by_columns ? request.bound.slack(s.values[i], top, request.columns->share_of(v))
+                             : request.slack(s.values[i], top));
+  }
+  values = in_double;
+  residuals.setConstant(count, ordinary);
+  if (cross.noise.any()) add_noise(*this, s, cross, mended);
 }
 
 }  // namespace eigenpca::detail

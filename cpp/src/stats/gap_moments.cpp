@@ -1,5 +1,7 @@
 #include "stats/gap_moments.hpp"
 
+#include <utility>
+
 #include "data/tiles.hpp"
 #include "kernels/algebra.hpp"
 
@@ -36,28 +38,56 @@ void refill(Moments& m, const Array& step) {
   m.offset.head(d) += step * m.shift.tail(d);
 }
 
-}  // namespace
+/// The weight of the rows in which column j was seen, from the mean of its gap column.
+double seen(const Moments& m, Index j) {
+  const Index gaps = m.cols() / 2 + j;
+  return m.weight * std::max((1 - m.shift[gaps]) - m.offset[gaps], epsilon);
+}
 
-Measured measure_with_gaps(Source& source) {
-  Measured plain = measure(source, Missing::mean, true, false);
-  if (plain.census.missing == 0) return plain;
-  plain.moments = {};
+constexpr Summation in_double{Arithmetic::float64, false, true};
+
+Measured measure_with_gap_columns(const Source& source, const Moments& plain) {
+  constexpr Index values_at_once = 1 << 20;
+  constexpr Index least_rows = 1024;  // to repay a merge of the scatter
   const Index d = source.cols();
-  const TypedFrame<double> identity(Frame::identity(d));
+  // The copy holds doubles, so 64-bit integers lose their mean before they are rounded.
+  Frame frame = Frame::identity(d);
+  const Array means = plain.mean();
+  frame.shift = (means.abs() > 0x1p52 && means.abs() <= 0x1p64).select(means, 0);
+  const TypedFrame<double> shifted(frame);
   Measured total;
-  for_tiles({0, source.rows()}, std::max<Index>(1024, (1 << 20) / d), [&](Range rows) {
+  for_tiles({0, source.rows()}, std::max(least_rows, values_at_once / d), [&](Range rows) {
     Matrix both(rows.size, 2 * d);
-    source.read(rows, {0, d}, identity.affine(), mat(both).middle_cols(0, d));
+    source.read(rows, {0, d}, shifted.affine(), mat(both).middle_cols(0, d));
     both.rightCols(d) = both.leftCols(d).array().isNaN().cast<double>();
     Source piece(DataView{view_of(mat(both))}, source.weights(rows));
-    Measured measured = measure(piece, Missing::mean, true, false);
+    Measured measured = measure(piece, Missing::mean, in_double);
     measured.census.observed.conservativeResize(d);
-    merge_with_gaps(total, std::move(measured), d);
+    add_to_stream_sums(total, std::move(measured), Missing::mean);
   });
+  Moments& m = total.moments;
+  for (Index j = 0; j < d; ++j) {
+    double mean = frame.shift[j] * m.unit[j];
+    if (mean == 0) continue;
+    carry(mean, m.shift[j]);
+    m.offset[j] += std::exchange(m.shift[j], mean);
+  }
   return total;
 }
 
-void merge_with_gaps(Measured& total, Measured other, Index cols) {
+}  // namespace
+
+Measured measure_for_stream(Source& source, Missing missing) {
+  if (missing != Missing::mean || !source.may_have_gaps())
+    return measure(source, missing, in_double);
+  const Measured plain = measure(source, missing);
+  if (plain.census.missing > 0) return measure_with_gap_columns(source, plain.moments);
+  return {measure(source, Missing::error, in_double).moments, plain.census};
+}
+
+void add_to_stream_sums(Measured& total, Measured other, Missing missing) {
+  if (missing != Missing::mean) return total.merge(std::move(other), missing);
+  const Index cols = other.census.observed.size();
   Moments& a = total.moments;
   Moments& b = other.moments;
   if (a.weight > 0 && b.weight > 0 && std::max(a.cols(), b.cols()) > cols) {
@@ -66,9 +96,6 @@ void merge_with_gaps(Measured& total, Measured other, Index cols) {
     a.share_units(b);
     Array step_a = Array::Zero(cols);
     Array step_b = Array::Zero(cols);
-    const auto seen = [&](const Moments& m, Index j) {
-      return m.weight * std::max((1 - m.shift[cols + j]) - m.offset[cols + j], epsilon);
-    };
     for (Index j = 0; j < cols; ++j) {
       if (total.census.observed[j] == 0 || other.census.observed[j] == 0) {
         const Moments& known = total.census.observed[j] == 0 ? b : a;
@@ -83,18 +110,18 @@ void merge_with_gaps(Measured& total, Measured other, Index cols) {
     refill(a, step_a);
     refill(b, step_b);
   }
-  total.merge(std::move(other));
+  total.merge(std::move(other), Missing::zero);  // the gaps now hold the same value in both
 }
 
-Moments leading_columns(const Moments& m, Index cols) {
-  const Index side = std::min(cols, m.scatter.cols());
-  return {m.weight,
-          m.rows,
-          m.unit.head(cols),
-          m.shift.head(cols),
-          m.offset.head(cols),
-          m.squares.head(cols),
-          m.scatter.topLeftCorner(side, side)};
+Measured leading_columns(const Measured& sums, Index cols) {
+  const Moments& m = sums.moments;
+  Census census = sums.census;
+  for (Index j = 0; j < cols; ++j) {
+    if (census.observed[j] > 0) census.observed[j] = seen(m, j);
+  }
+  return {{m.weight, m.rows, m.unit.head(cols), m.shift.head(cols), m.offset.head(cols),
+           m.squares.head(cols), m.scatter.topLeftCorner(cols, cols)},
+          std::move(census)};
 }
 
 }  // namespace eigenpca::detail

@@ -9,13 +9,14 @@
 
 namespace eigenpca::detail {
 
-/// The moments of `source` with Missing::mean: of d columns if it has no gaps, else of 2d.
-Measured measure_with_gaps(Source& source);
+/// The moments of a batch, with a scatter in double: of its d columns, or of 2d if Missing::mean
+/// meets gaps.
+Measured measure_for_stream(Source& source, Missing missing);
 
-/// Adds `other` to `total`; both come from measure_with_gaps on data of `cols` columns.
-void merge_with_gaps(Measured& total, Measured other, Index cols);
+/// Adds `other` to `total`; both come from measure_for_stream.
+void add_to_stream_sums(Measured& total, Measured other, Missing missing);
 
-/// The moments of the first `cols` columns.
-Moments leading_columns(const Moments& moments, Index cols);
+/// The sums of the first d columns, of 2d.
+Measured leading_columns(const Measured& sums, Index cols);
 
 }  // namespace eigenpca::detail

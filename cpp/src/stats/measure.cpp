@@ -1,181 +1,184 @@
 #include "stats/measure.hpp"
 
-#include <cmath>
-
-#include "base/errors.hpp"
-#include "data/centered.hpp"
-#include "data/cross_product.hpp"
+#include "data/centered_block.hpp"
 #include "data/gaps.hpp"
+#include "stats/origin.hpp"
 
 namespace eigenpca::detail {
 namespace {
 
-/// Finds a unit and a shift for each column under which one pass of plain sums is accurate.
-/// A sample gives the first guess; a pass that shows the guess to be poor improves it and repeats.
-class Centering {
- public:
-  Centering(const Source& source, bool single)
-      : source_(source), single_(single), frame_(Frame::identity(source.cols())) {
-    if (source.sparse() != nullptr) return;
-    // With sqrt(n) rows, no one outlier can drag the guess beyond a standard deviation.
-    const Index count = std::max<Index>(8, std::lround(std::sqrt(real(source.rows()))));
-    const Source sample = source.every(std::max<Index>(1, source.rows() / count));
-    Index first = 0;
-    while (first + 1 < source.rows() && source.weight(first) == 0) ++first;
-    // Sums are taken from a real row, so a constant column's shift is exactly its value.
-    frame_.unit.setConstant(0.5);
-    source.read({first, 1}, {0, source.cols()}, TypedFrame<double>(frame_).affine(),
-                {frame_.shift.data(), 1, source.cols(),
-                 source.prefers_row_major() ? source.cols() : 1, source.prefers_row_major()});
-    frame_.shift = frame_.shift.isFinite().select(frame_.shift, 0);
-    const ColumnSums sums = sum_columns(sample, frame_, source.may_have_gaps(), false);
-    for (Index j = 0; j < source.cols(); ++j) recentre(j, sums, offset(sample, sums, j));
-  }
+/// Leaving constant columns out of the product takes a pass to find them, which this many repay.
+constexpr double least_constant_columns = 32;
 
-  Frame& frame() { return frame_; }
-
-  /// The mean of column j of a pass, in its frame.
-  static double offset(const Source& source, const ColumnSums& sums, Index j) {
-    const double weight = source.total_weight() / source.heaviest() - sums.gap_weight()[j];
-    return sums.gaps()[j] < real(source.used_rows()) && weight > 0 ? sums.sum()[j] / weight : 0;
-  }
-
-  /// Repeats pass(), which reads through frame(), until its sums can be trusted.
-  template <class Pass>
-  ColumnSums settle(bool allow_nan, const Pass& pass) {
-    for (int attempt = 1;; ++attempt) {
-      ColumnSums sums = pass();
-      if (!sums.squares().allFinite()) check_values(source_, {0, source_.rows()}, allow_nan);
-      bool trusted = true;
-      for (Index j = 0; j < source_.cols() && trusted; ++j) trusted = is_accurate(j, sums);
-      if (trusted || attempt == 8) return sums;
-      for (Index j = 0; j < source_.cols(); ++j) recentre(j, sums, offset(source_, sums, j));
-    }
-  }
-
- private:
-  double unit_limit() const { return single_ ? 0x1p120 : 0x1p1000; }
-
-  bool is_accurate(Index j, const ColumnSums& sums) const {
-    const double magnitude = std::abs(frame_.shift[j]) + sums.peak()[j];
-    const double range = single_ ? 0x1p24 : 0x1p80;
-    const bool in_range = magnitude == 0 || (magnitude < 2 * range && magnitude * range * 256 > 1);
-    const double mean = offset(source_, sums, j);
-    const bool near = mean * sums.sum()[j] <= 0.8 * sums.squares()[j] ||
-                      frame_.shift[j] + mean == frame_.shift[j];
-    return std::isfinite(sums.squares()[j]) && in_range && near;
-  }
-
-  void recentre(Index j, const ColumnSums& sums, double mean) {
-    const double magnitude = std::abs(frame_.shift[j]) + sums.peak()[j];
-    if (magnitude == 0 && mean == 0) return;
-    const bool overflowed = !std::isfinite(mean + magnitude);
-    const double old_unit = frame_.unit[j];
-    const double unit = overflowed ? std::max(old_unit / unit_limit(), 1 / unit_limit())
-                                   : unit_for(magnitude / old_unit, unit_limit());
-    const double moved = overflowed ? 0 : mean;
-    frame_.unit[j] = unit;
-    frame_.shift[j] = (frame_.shift[j] + moved) / old_unit * unit;
-    if (frame_.fill.size() > 0) frame_.fill[j] = (frame_.fill[j] - moved) / old_unit * unit;
-  }
-
-  const Source& source_;
-  bool single_;
-  Frame frame_;
-};
-
-/// Counts the gaps, and sets the frame to fill them as the policy says.
-Census survey(const Source& source, Missing missing, Centering& centering) {
-  Frame& frame = centering.frame();
-  const ColumnSums sums =
-      centering.settle(true, [&] { return sum_columns(source, frame, true, false); });
-  const Census census{real(source.used_rows()) - sums.gaps(),
-                      static_cast<Index>(sums.gaps().sum())};
-  if (census.missing == 0) return census;
-  frame.fill = -frame.shift;
-  if (missing == Missing::zero) return census;
-  for (Index j = 0; j < source.cols(); ++j) {
-    frame.fill[j] = Centering::offset(source, sums, j);
-    carry(frame.shift[j], frame.fill[j]);
-  }
-  return census;
+/// Counts the gaps, and sets the frame to fill them as the policy says. If there are none, or the
+/// mean fills them, the sums are also those of the filled data.
+std::pair<Census, ColumnSums> count_gaps(const Source& source, Missing missing,
+                                         OriginSearch& origin) {
+  Frame& frame = origin.frame();
+  ColumnSums sums = origin.settle(true, [&] { return sum_columns(source, frame, true, false); });
+  const Array weights = source.total_weight() - sums.gap_weight() * source.heaviest();
+  Census census{(sums.gaps() < real(source.used_rows()))
+                    .select(weights.max(epsilon * source.total_weight()), 0),
+                static_cast<Index>(sums.gaps().sum())};
+  if (census.missing > 0) frame.fill = -frame.shift;
+  for (Index j = 0; j < frame.fill.size() && missing != Missing::zero; ++j)
+    frame.fill[j] = mean_of(source, sums, j);
+  return {std::move(census), std::move(sums)};
 }
 
-Moments sum_up(const Source& source, Centering& centering, bool with_scatter, bool single) {
-  Frame& frame = centering.frame();
+/// From sums about the frame's shift to moments about the mean. `cross` may be empty.
+Moments moments_from(const Source& source, Frame& frame, const ColumnSums& sums, Cross cross = {}) {
   const Index d = source.cols();
-  const bool fused = with_scatter && source.sparse() == nullptr;
-  const bool bytes = (source.type() == Type::uint8 || source.type() == Type::int8) &&
-                     !source.weighted() && !source.may_have_gaps() && d > narrow_width;
-  Moments m;
-  const ColumnSums sums = centering.settle(frame.fill.size() > 0, [&] {
-    if (!fused) return sum_columns(source, frame, false, single);
-    if (bytes) frame.shift = (frame.shift / frame.unit).round() * frame.unit;
-    ColumnSums result(d);
-    m.scatter.resize(0, 0);
-    m.scatter = cross_product(source, frame, Side::features,
-                              bytes    ? Precision::bytes
-                              : single ? Precision::single
-                                       : Precision::full,
-                              &result);
-    return result;
-  });
-  m.weight = source.total_weight();
-  m.rows = source.used_rows();
-  const Array sum = sums.sum() * source.heaviest();
+  const double heaviest = source.heaviest();
+  Moments m{source.total_weight(),
+            source.used_rows(),
+            std::move(frame.unit),
+            std::move(frame.shift),
+            {},
+            {},
+            std::move(cross.matrix),
+            std::move(cross.noise)};
+  const Array sum = sums.sum() * heaviest;
   m.offset = m.weight > 0 ? Array(sum / m.weight) : sum;
-  m.squares = (sums.squares() * source.heaviest() - sum * m.offset).max(0);
-  if (fused) {
-    for (Index j = 0; j < d; ++j) {
-      auto column = m.scatter.col(j).tail(d - j).array();
-      column = column * source.heaviest() - sum.tail(d - j) * m.offset[j];
-    }
-  } else if (with_scatter) {
-    frame.bias = -m.offset;
-    m.scatter = Centered(source, frame, Side::features, false).cross() * source.heaviest();
+  m.squares = (sums.squares() * heaviest - sum * m.offset).max(0);
+  for (Index j = 0; j < m.scatter.cols(); ++j) {
+    auto column = m.scatter.col(j).tail(d - j).array();
+    column = column * heaviest - sum.tail(d - j) * m.offset[j];
   }
-  if (with_scatter) m.squares = (m.squares > 0).select(m.scatter.diagonal().array().max(0), 0);
-  m.unit = std::move(frame.unit);
-  m.shift = std::move(frame.shift);
+  if (m.noise.any()) {
+    // The errors are relative to the values as they were multiplied, a little off their mean.
+    const double excess = (m.squares > 0).select(sums.squares() * heaviest / m.squares, 1).mean();
+    m.noise.variance *= heaviest * excess;
+    m.noise.relative *= excess;
+  } else if (m.scatter.size() > 0) {
+    m.squares = (m.squares > 0).select(m.scatter.diagonal().array().max(0), 0);
+  }
   for (Index j = 0; j < d; ++j) carry(m.shift[j], m.offset[j]);
+  return m;
+}
+
+/// The product of 8-bit data is exact if it is shifted by whole numbers, and nothing else is done.
+bool holds_bytes(const Source& source, const Frame& frame) {
+  return is_byte(source.type()) && !source.weighted() && frame.fill.size() == 0 &&
+         source.cols() > narrow_width;
+}
+
+/// The cross product of the columns that vary, among zeros for the others.
+Cross cross_of_varying(const Source& source, const Frame& frame, const ColumnSums& sums,
+                       const Summation& summation) {
+  auto varying = std::make_shared<std::vector<Index>>();
+  for (Index j = 0; j < source.cols(); ++j) {
+    if (sums.peak()[j] > 0) varying->push_back(j);
+  }
+  Cross part;
+  if (!varying->empty())
+    add_cross_product(part, source.select(varying), frame.select(*varying), Side::features,
+                      summation);
+  Cross whole{Matrix::Zero(source.cols(), source.cols()), {{}, part.noise.relative}};
+  whole.matrix(*varying, *varying) = part.matrix;
+  if (part.noise.variance.size() > 0)
+    whole.noise.variance.setZero(source.cols())(*varying) = part.noise.variance;
+  return whole;
+}
+
+Moments sum_dense(const Source& source, OriginSearch& origin, const Summation& asked) {
+  Summation summation = asked;
+  Frame& frame = origin.frame();
+  summation.bytes = holds_bytes(source, frame);
+  if (summation.bytes) summation.arithmetic = quickest_arithmetic(source.cols());
+  const bool skip_constant =
+      origin.constant_share() * real(source.cols()) >= least_constant_columns;
+  Cross cross;
+  const ColumnSums sums = origin.settle(frame.fill.size() > 0, [&] {
+    if (summation.bytes) {
+      frame.shift = (frame.shift / frame.unit).round();
+      frame.unit.setOnes();
+    }
+    if (skip_constant) return sum_columns(source, frame, false, summation.bytes);
+    ColumnSums fused(source.cols());
+    cross = {};
+    add_cross_product(cross, source, frame, Side::features, summation, &fused);
+    return fused;
+  });
+  if (skip_constant) cross = cross_of_varying(source, frame, sums, summation);
+  return moments_from(source, frame, sums, std::move(cross));
+}
+
+Moments sum_diagonal(const Source& source, OriginSearch& origin) {
+  Frame& frame = origin.frame();
+  const ColumnSums sums = origin.settle(frame.fill.size() > 0,
+                                        [&] { return sum_columns(source, frame, false, false); });
+  Frame spent = frame;
+  return moments_from(source, spent, sums);
+}
+
+/// Sparse products are centred exactly, so they wait for the means.
+Moments sum_sparse(const Source& source, OriginSearch& origin, const Summation& summation) {
+  Moments m = sum_diagonal(source, origin);
+  Frame& frame = origin.frame();
+  frame.gain.setConstant(std::sqrt(source.heaviest()));
+  frame.bias = ((frame.shift - m.shift) - m.offset) * frame.gain;
+  Cross cross;
+  CenteredBlock(source, frame).add_cross(cross, Side::features, summation);
+  m.scatter = std::move(cross.matrix);
+  m.noise = std::move(cross.noise);
+  return m;
+}
+
+/// The moments that count_gaps has found already, if the gaps hold the mean.
+Moments filled_moments(const Source& source, Frame& frame, const ColumnSums& sums) {
+  if (frame.fill.size() == 0) return moments_from(source, frame, sums);
+  Moments m{source.total_weight(),
+            source.used_rows(),
+            frame.unit,
+            frame.shift,
+            frame.fill,
+            ((sums.squares() - sums.sum() * frame.fill) * source.heaviest()).max(0),
+            {}};
+  for (Index j = 0; j < m.cols(); ++j) carry(m.shift[j], m.offset[j]);
   return m;
 }
 
 }  // namespace
 
-void Measured::merge(Measured other) {
-  if (census.observed.size() > 0) other.census.observed += census.observed;
-  other.census.missing += census.missing;
-  moments.merge(std::move(other.moments));
-  census = std::move(other.census);
-}
-
-void Census::require_observed(const std::vector<std::string>* names) const {
-  for (Index j = 0; j < observed.size() && missing > 0; ++j) {
-    if (observed[j] == 0) {
-      refuse("X is NaN in every row of ", describe_column(j, names), ". Remove that column.");
-    }
-  }
-}
-
-Measured measure(Source& source, Missing missing, bool with_scatter, bool single) {
-  begin_stage("reading");
+Measured measure(Source& source, Missing missing, const std::optional<Summation>& scatter) {
   const bool allow_nan = missing != Missing::error;
   // Passes skip rows without weight, but a bad value is refused wherever it is.
   if (source.used_rows() < source.rows()) check_values(source, {0, source.rows()}, allow_nan);
-  Centering centering(source, single);
+  const bool for_floats =
+      source.single() || (scatter && scatter->arithmetic != Arithmetic::float64);
+  OriginSearch origin(source, for_floats);
+  Frame& frame = origin.frame();
   Census census;
   if (allow_nan && !source.may_have_gaps()) {
-    census.observed.setConstant(source.cols(), real(source.used_rows()));
+    census.observed.setConstant(source.cols(), source.total_weight());
   } else if (allow_nan) {
-    census = survey(source, missing, centering);
+    auto [counted, sums] = count_gaps(source, missing, origin);
+    census = std::move(counted);
+    const bool by_mean = missing != Missing::drop && missing != Missing::zero;
+    if (!scatter && (by_mean || census.missing == 0))
+      return {filled_moments(source, frame, sums), std::move(census)};
+    for (Index j = 0; j < frame.fill.size() && by_mean; ++j) carry(frame.shift[j], frame.fill[j]);
   }
   if (missing == Missing::drop && census.missing > 0) {
-    source.keep_rows(complete_rows(source));
-    centering.frame() = Centering(source, single).frame();
-    centering.frame().fill.setZero(source.cols());
+    source.keep_rows(complete_rows(source, census.empty_columns()));
+    frame = OriginSearch(source, for_floats).frame();
+    frame.fill.setZero(source.cols());
   }
-  return {sum_up(source, centering, with_scatter, single), std::move(census)};
+  if (!scatter) return {sum_diagonal(source, origin), std::move(census)};
+  const auto sum_up = source.sparse() != nullptr ? sum_sparse : sum_dense;
+  return {sum_up(source, origin, *scatter), std::move(census)};
+}
+
+Moments measure_through(const Source& source, Frame frame) {
+  frame.gain.setOnes();
+  frame.bias.setZero();
+  const ColumnSums sums = sum_columns(source, frame, false, false);
+  return moments_from(source, frame, sums);
+}
+
+Frame centring_frame(const Moments& m, double gain) {
+  return {m.unit, m.shift, Array::Constant(m.cols(), gain), -gain * m.offset, {}};
 }
 
 }  // namespace eigenpca::detail

@@ -1,30 +1,22 @@
 #pragma once
 
-#include "data/source.hpp"
-#include "eigenpca/options.hpp"
-#include "stats/moments.hpp"
+#include <optional>
+
+#include "data/cross_product.hpp"
+#include "stats/measured.hpp"
 
 namespace eigenpca::detail {
 
-/// How many entries of each column were seen, and how many were NaN, in rows that have weight.
-struct Census {
-  Array observed;  ///< Empty if the policy allows no gaps.
-  Index missing = 0;
-
-  /// Refuses a column that holds nothing but NaN.
-  void require_observed(const std::vector<std::string>* names) const;
-};
-
-struct Measured {
-  Moments moments;
-  Census census;
-
-  void merge(Measured other);
-};
-
 /// The moments of the data once its gaps are dealt with: Missing::drop removes rows from `source`,
 /// and Missing::iterative counts as Missing::mean. Refuses values that the policy does not allow.
-/// Clean, ordinary data takes one pass. If `single`, tiles are multiplied in float.
-Measured measure(Source& source, Missing missing, bool with_scatter, bool single);
+/// They have a scatter if `scatter` says how to sum it. Clean, ordinary data takes one pass.
+Measured measure(Source& source, Missing missing, const std::optional<Summation>& scatter = {});
+
+/// The moments, without a scatter, of values that have been checked, as `frame` fills and limits
+/// them. Its gain and bias are ignored, and its shift must be near their mean.
+Moments measure_through(const Source& source, Frame frame);
+
+/// Reads data in the units of its moments, centred and multiplied by `gain`.
+Frame centring_frame(const Moments& moments, double gain);
 
 }  // namespace eigenpca::detail

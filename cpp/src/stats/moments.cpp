@@ -3,6 +3,31 @@
 #include <utility>
 
 namespace eigenpca::detail {
+namespace {
+
+/// Wider scatters take so long to merge that there are few merges, and `lost` would be large.
+constexpr Index most_compensated_columns = 2048;
+
+/// Adds other.scatter + delta * pull' to m.scatter.
+void add_scatter(Moments& m, const Moments& other, const Array& delta, const Array& pull) {
+  const Index d = m.scatter.cols();
+  if (d <= most_compensated_columns && m.lost.cols() != d) m.lost.setZero(d, d);
+  Array buffer(d);
+  for (Index j = 0; j < d; ++j) {
+    auto sum = m.scatter.col(j).tail(d - j).array();
+    auto term = buffer.tail(d - j);
+    term = delta.tail(d - j) * pull[j];
+    if (other.scatter.size() > 0) term += other.scatter.col(j).tail(d - j).array();
+    if (m.lost.size() > 0) {
+      auto lost = m.lost.col(j).tail(d - j).array();
+      term += lost;
+      lost = term - ((sum + term) - sum);
+    }
+    sum += term;
+  }
+}
+
+}  // namespace
 
 void Moments::convert(const Array& new_unit) {
   if ((new_unit == unit).all()) return;
@@ -13,8 +38,11 @@ void Moments::convert(const Array& new_unit) {
   shift *= factor;
   offset *= factor;
   squares = squares * factor * factor;
-  for (Index j = 0; j < scatter.cols(); ++j) {
-    scatter.col(j).tail(d - j).array() *= factor.tail(d - j) * factor[j];
+  noise.scale(factor);
+  if (lost.cols() != d) lost.resize(0, 0);
+  for (Matrix* triangle : {&scatter, &lost}) {
+    for (Index j = 0; j < triangle->cols(); ++j)
+      triangle->col(j).tail(d - j).array() *= factor.tail(d - j) * factor[j];
   }
 }
 
@@ -27,28 +55,50 @@ void Moments::share_units(Moments& other) {
   other.convert(common);
 }
 
+void Moments::reweigh(double factor) {
+  if (factor == 1) return;
+  weight *= factor;
+  if (weight == 0) rows = 0;
+  squares *= factor;
+  scatter.triangularView<Eigen::Lower>() *= factor;
+  lost *= factor;
+}
+
 void Moments::merge(Moments other) {
   if (other.weight == 0 && cols() > 0) return;
   if (weight == 0) {
     *this = std::move(other);
     return;
   }
-  const Index d = cols();
   share_units(other);
-  // The mean moves from the heavier side, by the smaller step.
-  if (other.weight > weight) std::swap(*this, other);
+  const double total = weight + other.weight;
   const Array delta = (other.shift - shift) + (other.offset - offset);
-  const double share = other.weight / (weight + other.weight);
-  const Array pull = delta * (weight * share);
+  const Array pull = delta * (weight * (other.weight / total));
   squares += other.squares + delta * pull;
-  for (Index j = 0; j < scatter.cols(); ++j) {
-    scatter.col(j).tail(d - j).array() +=
-        other.scatter.col(j).tail(d - j).array() + delta.tail(d - j) * pull[j];
+  if (scatter.size() > 0) add_scatter(*this, other, delta, pull);
+  noise.merge(other.noise);
+  // The mean moves from the heavier side, by the smaller step.
+  if (other.weight > weight) {
+    shift = std::move(other.shift);
+    offset = other.offset - delta * (weight / total);
+  } else {
+    offset += delta * (other.weight / total);
   }
-  offset += delta * share;
-  for (Index j = 0; j < d; ++j) carry(shift[j], offset[j]);
-  weight += other.weight;
+  for (Index j = 0; j < cols(); ++j) carry(shift[j], offset[j]);
+  weight = total;
   rows += other.rows;
+}
+
+void Moments::append(const Moments& other) {
+  weight = other.weight;
+  rows = other.rows;
+  for (const auto field : {&Moments::unit, &Moments::shift, &Moments::offset, &Moments::squares})
+    detail::append(this->*field, other.*field);
+}
+
+void append(Array& front, const Array& back) {
+  front.conservativeResize(front.size() + back.size());
+  front.tail(back.size()) = back;
 }
 
 }  // namespace eigenpca::detail

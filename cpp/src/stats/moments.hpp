@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/numbers.hpp"
+#include "data/noise.hpp"
 
 namespace eigenpca::detail {
 
@@ -12,8 +13,10 @@ struct Moments {
   Array unit;
   Array shift;  ///< The mean is shift + offset, which keeps twice a double's digits.
   Array offset;
-  Array squares;   ///< The diagonal of the scatter.
-  Matrix scatter;  ///< The weighted sum of centred outer products: lower triangle, or empty.
+  Array squares;     ///< The diagonal of the scatter.
+  Matrix scatter;    ///< The weighted sum of centred outer products: lower triangle, or empty.
+  Noise noise = {};  ///< What cheap arithmetic left in the scatter.
+  Matrix lost = {};  ///< What merging has rounded off the scatter, or empty (Kahan, 1965).
 
   Index cols() const { return unit.size(); }
   Array mean() const { return shift / unit + offset / unit; }
@@ -27,8 +30,18 @@ struct Moments {
   /// Brings both into units that suit both.
   void share_units(Moments& other);
 
-  /// Adds other rows (Chan, Golub and LeVeque, 1979). Either both have a scatter or neither.
+  /// Multiplies the weight of every row by `factor`, from 0 to 1.
+  void reweigh(double factor);
+
+  /// Adds other rows (Chan, Golub and LeVeque, 1979). If `other` has no scatter and this has one,
+  /// the caller adds the missing part.
   void merge(Moments other);
+
+  /// Adds other columns of the same rows. Neither has a scatter.
+  void append(const Moments& other);
 };
+
+/// `front` and then `back`.
+void append(Array& front, const Array& back);
 
 }  // namespace eigenpca::detail

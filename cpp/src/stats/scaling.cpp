@@ -2,65 +2,141 @@
 
 #include <cmath>
 
-namespace eigenpca::detail {
+#include "base/errors.hpp"
 
-Scaling::Scaling(const Moments& m, const Options& options)
-    : moments(m),
-      center(options.center),
-      missing(options.missing),
-      scale(m.cols()),
-      gain(m.cols()),
-      diagonal(m.cols()) {
-  const double freedom = m.weight - 1;
-  // Standardising must not blow up the last bit of a constant that was computed in two ways.
-  const double blur = options.standardize ? 2 * epsilon : 0;
-  double largest = 0;
-  Index live = 0;
-  for (Index j = 0; j < m.cols(); ++j) {
-    const double deviation = std::sqrt(m.squares[j] / freedom);
-    const bool is_constant = deviation <= blur * std::abs(m.shift[j]);
-    if (is_constant) constant.push_back(j);
-    const bool divide = options.standardize && !is_constant;
-    double spread = is_constant ? 0 : deviation;
-    if (!center) spread = std::hypot(spread, m.shift[j] * std::sqrt(m.weight / freedom));
-    scale[j] = divide ? deviation / m.unit[j] : 1;
-    gain[j] = spread == 0 ? 0 : 1 / (divide ? deviation : m.unit[j]);
-    diagonal[j] = spread;
-    largest = std::max(largest, spread * gain[j]);
-    live += spread > 0 ? 1 : 0;
-  }
-  if (largest > 0) unit = unit_for(largest);
-  gain *= unit;
-  diagonal = (diagonal * gain).square();
-  max_rank = std::min(live, m.rows - (center ? 1 : 0));
-  repeated_rank = std::max(
-      max_rank, static_cast<Index>(std::min(real(live), std::round(m.weight) - (center ? 1 : 0))));
+namespace eigenpca::detail {
+namespace {
+
+/// The deviation of the values that were seen in a column, in the moments' units.
+double deviation_of(const Measured& measured, Missing missing, Index j) {
+  const bool filled_by_mean = missing == Missing::mean || missing == Missing::iterative;
+  const double weight = filled_by_mean && measured.census.missing > 0 ? measured.census.observed[j]
+                                                                      : measured.moments.weight;
+  // Rows that weigh little together have no unbiased variance, so theirs is the plain one.
+  const double freedom = weight >= 2 ? weight - 1 : weight / 2;
+  return weight > 0 ? std::sqrt(measured.moments.squares[j] / freedom) : 0;
 }
 
-Frame Scaling::frame(const Source& source, bool has_gaps) const {
-  Frame f{moments.unit,
-          moments.shift,
-          gain * std::sqrt(source.heaviest() / (moments.weight - 1)),
-          {},
-          {}};
+/// That of allele counts under Hardy-Weinberg equilibrium (Patterson, Price and Reich, 2006).
+double binomial_deviation(double mean, Index column) {
+  if (!(mean >= 0 && mean <= 2)) {
+    refuse("standardize='binomial' takes allele counts from 0 to 2, but column ", column,
+           " has the mean ", mean, ". If a code marks gaps, pass it as missing_values.");
+  }
+  const double p = mean / 2;
+  return p > 0 && p < 1 ? std::sqrt(2 * p * (1 - p)) : 1;
+}
+
+}  // namespace
+
+Scaling::Scaling(const Measured& measured, const Options& options, Index first_column)
+    : moments(measured.moments),
+      center(options.center),
+      scale(moments.cols()),
+      empty(measured.census.empty_columns()) {
+  const Moments& m = moments;
+  const Standardize::Rule rule = options.standardize.rule;
+  const bool by_deviation = rule == Standardize::deviation || rule == Standardize::pareto;
+  // Standardising must not blow up the last bit of a constant that was computed in two ways.
+  const double blur = by_deviation ? 2 * epsilon : 0;
+  Array divisors(m.cols());
+  for (Index j = 0; j < m.cols(); ++j) {
+    const double deviation = deviation_of(measured, options.missing, j);
+    const bool is_constant = deviation <= blur * std::abs(m.shift[j]);
+    if (is_constant) constant.push_back(j);
+    scale[j] = 1;
+    if (rule == Standardize::given) scale[j] = options.standardize.divisors[first_column + j];
+    if (rule == Standardize::binomial)
+      scale[j] = binomial_deviation(m.shift[j] / m.unit[j], first_column + j);
+    if (rule == Standardize::pareto && !is_constant)
+      scale[j] = std::sqrt(deviation) / std::sqrt(m.unit[j]);
+    divisors[j] = scale[j] * m.unit[j];
+    if (rule == Standardize::deviation && !is_constant) {
+      scale[j] = deviation / m.unit[j];
+      divisors[j] = deviation;
+    }
+  }
+  scale(empty) = 1;
+  if (measured.census.missing > 0)
+    fill = options.missing == Missing::zero ? Array(-m.shift) : m.offset;
+  set_gains(divisors);
+}
+
+Scaling::Scaling(const Measured& measured, const Options& options, const Scaling& unclipped)
+    : moments(measured.moments),
+      center(options.center),
+      scale(unclipped.scale),
+      constant(unclipped.constant),
+      empty(unclipped.empty) {
+  const Frame read = unclipped.clipping_frame(options.clip);
+  const Array moved = read.shift - moments.shift;
+  if (read.fill.size() > 0) fill = read.fill + moved;
+  low = read.low + moved;
+  high = read.high + moved;
+  set_gains(scale * moments.unit);
+}
+
+void Scaling::set_gains(const Array& divisors) {
+  const Moments& m = moments;
+  const double freedom = m.weight - 1;
+  Array spread = (m.squares / freedom).sqrt();
+  spread(constant) = 0;
+  for (Index j = 0; j < m.cols() && !center; ++j)
+    spread[j] = std::hypot(spread[j], m.shift[j] * std::sqrt(m.weight / freedom));
+  gain = (spread > 0).select(divisors.inverse(), 0);
+  const double largest = (spread * gain).maxCoeff();
+  if (largest > 0) unit = unit_for(largest);
+  gain *= unit;
+  diagonal = (spread * gain).square();
+  const Index live = (spread > 0).count();
+  const Index lost_to_mean = center ? 1 : 0;
+  max_rank = std::min(live, m.rows - lost_to_mean);
+  repeated_rank =
+      std::max(max_rank,
+               static_cast<Index>(std::min(real(live), std::round(m.weight) - real(lost_to_mean))));
+}
+
+std::vector<Index> Scaling::live_columns() const {
+  std::vector<Index> live;
+  live.reserve((gain != 0).count());
+  for (Index j = 0; j < gain.size(); ++j) {
+    if (gain[j] != 0) live.push_back(j);
+  }
+  return live;
+}
+
+Frame Scaling::frame() const {
+  // Beyond this range of units, folding them into a product in float could overflow.
+  constexpr double moderate = 0x1p30;
+  Frame f{moments.unit, moments.shift, gain / std::sqrt(moments.weight - 1), {}, fill, low, high};
   f.bias = center ? Array(-moments.offset * f.gain) : Array(moments.shift * f.gain);
-  if (has_gaps) f.fill = missing == Missing::zero ? Array(-moments.shift) : moments.offset;
-  // On a small matrix, the test costs more than it could save.
-  f.near_origin = real(source.rows()) * real(source.cols()) > 1e4 && !has_gaps &&
-                  !source.weighted() && moments.unit.minCoeff() > 0x1p-30 &&
-                  moments.unit.maxCoeff() < 0x1p30 &&
+  f.near_origin = fill.size() == 0 && low.size() == 0 && moments.unit.minCoeff() > 1 / moderate &&
+                  moments.unit.maxCoeff() < moderate &&
                   is_near_origin(moments.shift * gain, diagonal.sqrt());
   return f;
 }
 
-Matrix Scaling::covariance(Matrix scatter) const {
+Frame Scaling::clipping_frame(double clip) const {
+  Frame f = Frame::identity(moments.cols());
+  f.unit = moments.unit;
+  if (center) f.shift = moments.shift;
+  const Array middle = moments.offset * (center ? 1 : 0);
+  const Array radius = clip * scale * moments.unit;
+  f.low = middle - radius;
+  f.high = middle + radius;
+  if (fill.size() > 0) f.fill = fill + (moments.shift - f.shift);
+  return f;
+}
+
+Cross Scaling::covariance(Cross scatter) const {
   const Index d = moments.cols();
   const Array& mean = moments.shift;
   for (Index j = 0; j < d; ++j) {
-    auto column = scatter.col(j).tail(d - j).array();
+    auto column = scatter.matrix.col(j).tail(d - j).array();
     if (!center) column += mean.tail(d - j) * (moments.weight * mean[j]);
     column *= gain.tail(d - j) * (gain[j] / (moments.weight - 1));
   }
+  if (scatter.noise.any()) scatter.noise.scale(gain / std::sqrt(moments.weight - 1));
   return scatter;
 }
 

@@ -64,6 +64,7 @@ void install_load(Kernels& table);
 void install_store(Kernels& table);
 void install_summaries(Kernels& table);
 void install_products(Kernels& table);
+void install_integer_product(Kernels& table);
 void install_sparse(Kernels& table);
 void install_eigh(Kernels& table);
 void install_svd(Kernels& table);

@@ -18,6 +18,10 @@ void scale_rows(Mat<T> tile, const T* __restrict factors) {
   }
 }
 
+/// A sum of m equal terms drifts by about m / 10 roundings, which floats cannot afford for long.
+template <class T>
+constexpr Index longest_sum = sizeof(T) == 4 ? 32 : 512;
+
 /// N sets of totals, held in registers.
 template <class T, int N, bool Gaps>
 struct Running {
@@ -102,13 +106,14 @@ template <int N, bool Weighted, bool Gaps, class T, class Values>
 EIGENPCA_FLATTEN void across(Mat<T> tile, const Values& values, const T* roots, Totals out,
                              Index j) {
   for (; j + N <= tile.cols; j += N) {
-    Running<T, N, Gaps> running;
     const auto value = values.template strip<N, true>(j);
     T* z = tile.data + j;
-    for (Index i = 0; i < tile.rows; ++i, z += tile.stride) {
-      running.add(value(i, z), Weighted ? roots[i] : T(1));
+    for (Index i = 0; i < tile.rows;) {
+      Running<T, N, Gaps> running;
+      const Index end = tile.rows - i > longest_sum<T> ? i + longest_sum<T> : tile.rows;
+      for (; i < end; ++i, z += tile.stride) running.add(value(i, z), Weighted ? roots[i] : T(1));
+      running.spread(out, j);
     }
-    running.spread(out, j);
   }
   if constexpr (N > 1) across<N / 2, Weighted, Gaps>(tile, values, roots, out, j);
 }
@@ -159,8 +164,15 @@ void load_and_summarize(Mat<S> raw, Affine<T> affine, Mat<T> tile, Totals out) {
 
 template <class T>
 void flush(Mat<T> part, Mat<double> sum) {
-  stored(sum) += stored(part).template cast<double>();
-  stored(part).setZero();
+  for (Index j = 0; j < part.cols; ++j) {
+    T* __restrict from = &part(0, j);
+    double* __restrict to = &sum(0, j);
+    for (Index i = 0; i < part.rows; ++i) {
+      const double before = to[i];
+      to[i] = before + from[i];
+      from[i] = sizeof(T) == 4 ? 0 : static_cast<T>(from[i] - (to[i] - before));
+    }
+  }
 }
 
 template <class T>

@@ -20,6 +20,7 @@ Kernels make_kernels() {
   install_store(table);
   install_summaries(table);
   install_products(table);
+  install_integer_product(table);
   install_sparse(table);
   return table;
 }

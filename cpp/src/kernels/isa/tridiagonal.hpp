@@ -47,12 +47,12 @@ class InverseIteration {
     auto vectors = stored(out);
     Random random;
     Eigen::VectorXd x(n_);
-    Index twin = 0;
+    Index first_close = 0;
     for (Index j = 0; j < vectors.cols(); ++j) {
       // Vectors come out at an angle of eps / gap from orthogonal. The caller mends a small error,
       // but within a tight gap the iteration cannot tell them apart, and must be steered.
-      while (values[twin] - values[j] > twin_gap) ++twin;
-      const auto twins = vectors.middleCols(twin, j - twin);
+      while (values[first_close] - values[j] > cluster_gap) ++first_close;
+      const auto cluster = vectors.middleCols(first_close, j - first_close);
       // A shift beside a repeated value amplifies its whole eigenspace evenly.
       const bool repeated = j > 0 && values[j - 1] - values[j] < 4 * eps;
       factor(values[j] + (repeated ? 8 * eps : 0));
@@ -60,7 +60,7 @@ class InverseIteration {
       for (int step = 0;; ++step) {
         if (step == 6) return false;
         solve(x);
-        if (twin < j) x.noalias() -= twins * (twins.transpose() * x);
+        if (first_close < j) x.noalias() -= cluster * (cluster.transpose() * x);
         x *= 1 / x.norm();
         if (step > 0 && residual(x, values[j]) <= 48 * eps) break;
       }

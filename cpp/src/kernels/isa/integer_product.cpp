@@ -1,0 +1,208 @@
+// The cross product of an IntegerTile. No library that can be shipped has a 16-bit matrix product.
+// The blocking is that of Goto and van de Geijn (2008): a block of sums stays in registers.
+#include "base/random.hpp"
+#include "kernels/table.hpp"
+
+#if defined(__SSE2__) || defined(_M_X64)
+#include <immintrin.h>
+
+#include <cmath>
+
+#if defined(__AVX512BW__)
+#define EIGENPCA_WIDE(name) _mm512_##name
+#define EIGENPCA_BITS(name) _mm512_##name##_si512
+#elif defined(__AVX2__)
+#define EIGENPCA_WIDE(name) _mm256_##name
+#define EIGENPCA_BITS(name) _mm256_##name##_si256
+#else
+#define EIGENPCA_WIDE(name) _mm_##name
+#define EIGENPCA_BITS(name) _mm_##name##_si128
+#endif
+
+namespace eigenpca::detail::EIGENPCA_ISA {
+namespace {
+
+using Words = decltype(EIGENPCA_BITS(setzero)());
+using Floats = decltype(EIGENPCA_WIDE(setzero_ps)());
+constexpr Index panel = IntegerTile::panel;
+constexpr int lanes = sizeof(Words) / sizeof(std::int32_t);
+
+/// A block is `down` registers by `across` columns. With its operands, it fills the registers.
+constexpr int down = lanes == 16 ? 3 : 2;
+constexpr int across = lanes == 16 ? 8 : 6;
+/// The columns that stay in the second-level cache while all the others pass: 192 KB of them.
+constexpr Index cached_columns = 4 * IntegerTile::group;
+
+EIGENPCA_INLINE Words load(const std::int32_t* from) {
+  return EIGENPCA_BITS(loadu)(reinterpret_cast<const Words*>(from));
+}
+EIGENPCA_INLINE void store(std::int32_t* to, Words x) {
+  EIGENPCA_BITS(storeu)(reinterpret_cast<Words*>(to), x);
+}
+
+/// sum + a.low * b.low + a.high * b.high, in each word.
+EIGENPCA_INLINE Words multiply_add(Words sum, Words a, Words b) {
+#ifdef __AVX512VNNI__
+  return _mm512_dpwssd_epi32(sum, a, b);
+#else
+  return EIGENPCA_WIDE(add_epi32)(sum, EIGENPCA_WIDE(madd_epi16)(a, b));
+#endif
+}
+
+/// Random words, by Marsaglia's xorshift (2003) in each lane.
+class RandomWords {
+ public:
+  explicit RandomWords(Random& seeds) {
+    std::int32_t first[lanes];
+    for (std::int32_t& word : first) word = static_cast<std::int32_t>(seeds.bits() >> 33U) | 1;
+    state_ = load(first);
+  }
+  EIGENPCA_INLINE Words next() {
+    state_ = EIGENPCA_BITS(xor)(state_, EIGENPCA_WIDE(slli_epi32)(state_, 13));
+    state_ = EIGENPCA_BITS(xor)(state_, EIGENPCA_WIDE(srli_epi32)(state_, 17));
+    state_ = EIGENPCA_BITS(xor)(state_, EIGENPCA_WIDE(slli_epi32)(state_, 5));
+    return state_;
+  }
+
+ private:
+  Words state_;
+};
+
+/// Each column's scale, from `lanes` columns of one run, and the step that undoes it.
+Floats choose_scales(Mat<float> x, float* steps) {
+  constexpr float largest_integer = 32760;  // 2^15, less room for rounding
+  // Squares of smaller values would underflow. They count as rounding, at their full size.
+  constexpr float least_peak = 1e-18F;
+  float squares[lanes] = {};
+  float peaks[lanes] = {};
+  for (Index i = 0; i < x.rows; ++i) {
+    const float* row = x.data + i * x.stride;
+    EIGENPCA_UNROLL(1)
+    for (int j = 0; j < lanes; ++j) {
+      const float square = row[j] * row[j];
+      squares[j] += square;
+      peaks[j] = square > peaks[j] ? square : peaks[j];
+    }
+  }
+  float scales[lanes];
+  for (int j = 0; j < lanes; ++j) {
+    const float by_length = squares[j] / (integer_length * integer_length);
+    const float by_peak = peaks[j] / (largest_integer * largest_integer);
+    const bool usable = peaks[j] > least_peak * least_peak;
+    steps[j] = usable ? sqrtf(by_length > by_peak ? by_length : by_peak) : 0;
+    scales[j] = steps[j] > 0 ? 1 / steps[j] : 0;
+  }
+  return EIGENPCA_WIDE(loadu_ps)(scales);
+}
+
+/// Scales two rows to 16.16 fixed point, adds random fractions and keeps the whole parts. That
+/// rounds up or down with no bias, and leaves whole numbers as they are.
+void round_at_random(Mat<float> x, Floats scales, RandomWords random, std::int32_t* out) {
+  scales = EIGENPCA_WIDE(mul_ps)(scales, EIGENPCA_WIDE(set1_ps)(0x1p16F));
+  const Words low_half = EIGENPCA_WIDE(set1_epi32)(0xffff);
+  const auto fixed = [&](Index i, Words fraction) {
+    const Floats row = EIGENPCA_WIDE(loadu_ps)(x.data + i * x.stride);
+    const Words value = EIGENPCA_WIDE(cvtps_epi32)(EIGENPCA_WIDE(mul_ps)(row, scales));
+    return EIGENPCA_WIDE(add_epi32)(value, fraction);
+  };
+  for (Index i = 0; i < x.rows; i += 2, out += panel) {
+    const Words bits = random.next();
+    const Words first = fixed(i, EIGENPCA_BITS (and)(bits, low_half));
+    const Words second =
+        i + 1 < x.rows ? fixed(i + 1, EIGENPCA_WIDE(srli_epi32)(bits, 16)) : Words{};
+    store(out, EIGENPCA_BITS(or)(EIGENPCA_WIDE(srli_epi32)(first, 16),
+                                 EIGENPCA_BITS(andnot)(low_half, second)));
+  }
+}
+
+void quantize(Mat<float> x, const IntegerTile& tile, Index row, Index col, bool whole,
+              std::uint64_t seed) {
+  Random seeds(seed);
+  for (Index j = 0; j < x.cols; j += lanes) {
+    const Mat<float> strip = x.middle_cols(j, lanes);
+    const Floats scales =
+        whole ? EIGENPCA_WIDE(set1_ps)(1) : choose_scales(strip, tile.steps_at(row) + col + j);
+    round_at_random(strip, scales, RandomWords(seeds), tile.at(row, col + j));
+  }
+}
+
+EIGENPCA_INLINE void add_sums(Words sums, const float* steps, float step, float* out) {
+  const Floats scaled =
+      EIGENPCA_WIDE(mul_ps)(EIGENPCA_WIDE(cvtepi32_ps)(sums), EIGENPCA_WIDE(loadu_ps)(steps));
+  const Floats product = EIGENPCA_WIDE(mul_ps)(scaled, EIGENPCA_WIDE(set1_ps)(step));
+  EIGENPCA_WIDE(storeu_ps)(out, EIGENPCA_WIDE(add_ps)(EIGENPCA_WIDE(loadu_ps)(out), product));
+}
+
+EIGENPCA_INLINE void add_sums(Words sums, const float* /*steps*/, float /*step*/,
+                              std::int32_t* out) {
+  store(out, EIGENPCA_WIDE(add_epi32)(load(out), sums));
+}
+
+/// Adds to `c` the block whose corner is at (i, j), for one run of rows.
+template <class Sum>
+EIGENPCA_NOINLINE void add_block(const Mat<Sum>& c, const IntegerTile& tile, Index first, Index i,
+                                 Index j) {
+  const Index rows = tile.rows - first < tile.run ? tile.rows - first : tile.run;
+  const std::int32_t* left[down];
+  const std::int32_t* right[across / 2];  // no pair of columns straddles two panels
+  Words sums[across][down];
+  EIGENPCA_UNROLL(8)
+  for (int q = 0; q < across; ++q) {
+    right[q / 2] = tile.at(first, j + q / 2 * Index{2});
+    EIGENPCA_UNROLL(3)
+    for (int p = 0; p < down; ++p) {
+      left[p] = tile.at(first, i + p * Index{lanes});
+      sums[q][p] = Words{};
+      prefetch_to_write(c.data + (j + q) * c.stride + i + p * Index{lanes});
+    }
+  }
+  for (Index at = 0, end = (rows + 1) / 2 * panel; at != end; at += panel) {
+    Words lines[down];
+    EIGENPCA_UNROLL(3)
+    for (int p = 0; p < down; ++p) lines[p] = load(left[p] + at);
+    EIGENPCA_UNROLL(8)
+    for (int q = 0; q < across; ++q) {
+      const Words pair = EIGENPCA_WIDE(set1_epi32)(right[q / 2][at + q % 2]);
+      EIGENPCA_UNROLL(3)
+      for (int p = 0; p < down; ++p) sums[q][p] = multiply_add(sums[q][p], lines[p], pair);
+    }
+  }
+  const float* steps = tile.steps_at(first);
+  EIGENPCA_UNROLL(8)
+  for (int q = 0; q < across; ++q) {
+    EIGENPCA_UNROLL(3)
+    for (int p = 0; p < down; ++p) {
+      const Index row = i + p * Index{lanes};
+      add_sums(sums[q][p], steps + row, steps[j + q], c.data + (j + q) * c.stride + row);
+    }
+  }
+}
+
+template <class Sum>
+void cross(Mat<Sum> c, const IntegerTile& tile, Index begin, Index end) {
+  constexpr Index height = Index{down} * lanes;
+  for (Index cached = begin; cached < end; cached += cached_columns) {
+    const Index last = cached + cached_columns < end ? cached + cached_columns : end;
+    for (Index i = cached; i < tile.cols; i += height) {
+      for (Index j = cached; j < last && j < i + height; j += across) {
+        for (Index first = 0; first < tile.rows; first += tile.run) add_block(c, tile, first, i, j);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void install_integer_product(Kernels& table) {
+  table.integer = {quantize, cross<float>, cross<std::int32_t>};
+}
+
+}  // namespace eigenpca::detail::EIGENPCA_ISA
+
+#else
+
+namespace eigenpca::detail::EIGENPCA_ISA {
+void install_integer_product(Kernels& /*table*/) {}
+}  // namespace eigenpca::detail::EIGENPCA_ISA
+
+#endif

@@ -1,0 +1,86 @@
+#include "stats/origin.hpp"
+
+#include <cmath>
+
+#include "data/gaps.hpp"
+
+namespace eigenpca::detail {
+namespace {
+
+/// The mean's own square may be this share of a column's squares, which costs under one digit.
+constexpr double most_cancellation = 0.8;
+/// Each pass gains at least 15 digits of the mean, or 120 bits of the unit.
+constexpr int most_passes = 8;
+
+/// How far from 1 magnitudes may be. Their squares, over a long sum and down to their last bit,
+/// then stay within the type's range.
+struct Magnitudes {
+  double least;
+  double most;
+};
+constexpr Magnitudes for_float{0x1p-32, 0x1p25};
+constexpr Magnitudes for_double{0x1p-88, 0x1p81};
+
+}  // namespace
+
+double mean_of(const Source& source, const ColumnSums& sums, Index j) {
+  const double weight = source.total_weight() / source.heaviest() - sums.gap_weight()[j];
+  return sums.gaps()[j] < real(source.used_rows()) && weight > 0 ? sums.sum()[j] / weight : 0;
+}
+
+OriginSearch::OriginSearch(const Source& source, bool for_floats)
+    : source_(source), for_floats_(for_floats), frame_(Frame::identity(source.cols())) {
+  if (source.sparse() != nullptr) return;
+  // With sqrt(n) rows, no one outlier can drag the guess beyond a standard deviation.
+  const Index count = std::max<Index>(8, std::llround(std::sqrt(real(source.rows()))));
+  const Source sample = source.every(std::max<Index>(1, source.rows() / count));
+  Index first = 0;
+  while (first + 1 < source.rows() && source.weight(first) == 0) ++first;
+  // Sums are taken from a real row, so a constant column's shift is exactly its value. They are
+  // halved, so that no difference overflows.
+  frame_.unit.setConstant(0.5);
+  const bool row_major = source.prefers_row_major();
+  source.read({first, 1}, {0, source.cols()}, TypedFrame<double>(frame_).affine(),
+              {frame_.shift.data(), 1, source.cols(), row_major ? source.cols() : 1, row_major});
+  frame_.shift = frame_.shift.isFinite().select(frame_.shift, 0);
+  const ColumnSums sums = sum_columns(sample, frame_, source.may_have_gaps(), false);
+  constant_share_ = real((sums.peak() == 0).count()) / real(source.cols());
+  for (Index j = 0; j < source.cols(); ++j) recentre(j, sums, mean_of(sample, sums, j));
+}
+
+ColumnSums OriginSearch::settle(bool allow_nan, FunctionRef<ColumnSums()> pass) {
+  for (int attempt = 1;; ++attempt) {
+    ColumnSums sums = pass();
+    if (!sums.squares().allFinite()) check_values(source_, {0, source_.rows()}, allow_nan);
+    bool trusted = true;
+    for (Index j = 0; j < source_.cols() && trusted; ++j) trusted = is_accurate(j, sums);
+    if (trusted || attempt == most_passes) return sums;
+    for (Index j = 0; j < source_.cols(); ++j) recentre(j, sums, mean_of(source_, sums, j));
+  }
+}
+
+bool OriginSearch::is_accurate(Index j, const ColumnSums& sums) const {
+  const double magnitude = std::abs(frame_.shift[j]) + sums.peak()[j];
+  const Magnitudes range = for_floats_ ? for_float : for_double;
+  const bool in_range = magnitude == 0 || (magnitude > range.least && magnitude < range.most);
+  const double mean = mean_of(source_, sums, j);
+  const bool near = mean * sums.sum()[j] <= most_cancellation * sums.squares()[j] ||
+                    frame_.shift[j] + mean == frame_.shift[j];
+  return std::isfinite(sums.squares()[j]) && in_range && near;
+}
+
+void OriginSearch::recentre(Index j, const ColumnSums& sums, double mean) {
+  const double magnitude = std::abs(frame_.shift[j]) + sums.peak()[j];
+  if (magnitude == 0 && mean == 0) return;
+  const double limit = source_.single() ? 0x1p120 : 0x1p1000;  // the unit must fit the tiles' type
+  const bool overflowed = !std::isfinite(mean + magnitude);
+  const double old_unit = frame_.unit[j];
+  const double unit =
+      overflowed ? std::max(old_unit / limit, 1 / limit) : unit_for(magnitude / old_unit, limit);
+  const double moved = overflowed ? 0 : mean;
+  frame_.unit[j] = unit;
+  frame_.shift[j] = (frame_.shift[j] + moved) / old_unit * unit;
+  if (frame_.fill.size() > 0) frame_.fill[j] = (frame_.fill[j] - moved) / old_unit * unit;
+}
+
+}  // namespace eigenpca::detail

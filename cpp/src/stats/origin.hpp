@@ -1,0 +1,36 @@
+#pragma once
+
+#include "base/function_ref.hpp"
+#include "data/column_sums.hpp"
+
+namespace eigenpca::detail {
+
+/// The mean of column j of a pass, in its frame, leaving out the gaps that it counted.
+double mean_of(const Source& source, const ColumnSums& sums, Index j);
+
+/// Finds a unit and a shift for each column under which one pass of plain sums is accurate: the
+/// shifted algorithm of Chan, Golub and LeVeque (1983). A sample gives the first guess; a pass
+/// that shows the guess to be poor improves it and repeats.
+class OriginSearch {
+ public:
+  /// If `for_floats`, the squares of shifted values must fit in a float.
+  OriginSearch(const Source& source, bool for_floats);
+
+  Frame& frame() { return frame_; }
+  /// The share of the columns that did not vary in the sample.
+  double constant_share() const { return constant_share_; }
+
+  /// Repeats pass(), which reads through frame(), until its sums can be trusted.
+  ColumnSums settle(bool allow_nan, FunctionRef<ColumnSums()> pass);
+
+ private:
+  bool is_accurate(Index j, const ColumnSums& sums) const;
+  void recentre(Index j, const ColumnSums& sums, double mean);
+
+  const Source& source_;
+  bool for_floats_;
+  Frame frame_;
+  double constant_share_ = 0;
+};
+
+}  // namespace eigenpca::detail
