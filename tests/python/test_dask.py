@@ -1,5 +1,4 @@
 import os
-import signal
 
 import dask
 import dask.array as da
@@ -159,7 +158,7 @@ def test_a_worker_dies_during_a_fit(client, tmp_path):
     def fatal_once(block, block_id=None):
         if block_id[0] == 11 and os.getpid() != parent and not marker.exists():
             marker.touch()
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(1)
         return block
 
     with client.as_current():

@@ -1,6 +1,7 @@
 """Bad input gets an error that names the cause, and the model stays as it was."""
 
 import pickle
+import sys
 
 import numpy as np
 import pytest
@@ -160,6 +161,7 @@ def test_a_job_too_large_is_refused_at_once(model, solver):
         model.set_params(n_components=None, svd_solver=solver).fit(X)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_failed_allocation_leaves_the_model_alone():
     run_python("""
         import resource, numpy as np, pytest, eigenpca, oracle
