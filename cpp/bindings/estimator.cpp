@@ -110,6 +110,19 @@ py::array covariance(const Estimator& self, bool inverse, py::handle parameters)
       {d, d}, without_gil([&] { return model->covariance(inverse, options); }).data());
 }
 
+py::bytes run_block(std::string_view job, py::handle values, py::handle names, Index number,
+                    py::handle first, py::handle weights, py::handle parameters) {
+  const Options options = call_options(parameters, Py_None);
+  const Input input(values, names);
+  const Place place{number, count_or_unknown(first)};
+  const WeightView counts = weight_view(weights);
+  return without_gil([&] { return run_job(job, input.view(), place, counts, options); });
+}
+
+py::bytes merge_blocks(std::string_view job, const std::vector<std::string_view>& results) {
+  return without_gil([&] { return merge_results(job, results); });
+}
+
 void translate(std::exception_ptr thrown) {
   try {
     std::rethrow_exception(std::move(thrown));
@@ -129,13 +142,16 @@ void bind_estimator(py::module_& module) {
       "call_parameters",
       [](py::handle parameters) { return parameters_of(call_options(parameters, Py_None)); },
       "parameters"_a);
+  module.def("run_job", run_block, "job"_a, "values"_a, "names"_a, "number"_a, "first"_a,
+             "weights"_a, "parameters"_a);
+  module.def("merge_results", merge_blocks, "job"_a, "results"_a);
   py::class_<Estimator> estimator(module, "Estimator", py::dynamic_attr());
   const auto def_learn = [&](const char* name, auto method) {
     estimator.def(name, method, "values"_a, "names"_a, "weights"_a, "parameters"_a, "progress"_a);
   };
   def_learn("fit", learn<&Estimator::fit>);
   def_learn("partial_fit", learn<&Estimator::partial_fit>);
-  def_learn("start", learn<&Estimator::partial_fit>);
+  def_learn("start", learn<&Estimator::start>);
   estimator.def(py::init<>())
       .def(
           "copy", [](const Estimator& self) { return std::make_unique<Estimator>(self); },

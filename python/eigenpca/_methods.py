@@ -47,12 +47,6 @@ class Methods(Analysis):
         def learn(progress: Progress | None) -> None:
             if isinstance(values, Blocks):
                 values.prepare(task_parameters(self), progress, count=self.halflife is not None)
-                done = 0
-                for block in values.by_rows():
-                    share = None if weights is None else weights[done : done + block.shape[0]]
-                    state.partial_fit(block, names, share, self, progress)
-                    done += block.shape[0]
-                return
             call(values, names, weights, self, progress)
 
         self._showing(learn)
