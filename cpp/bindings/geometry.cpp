@@ -4,6 +4,7 @@
 #include "arrays.hpp"
 #include "bindings.hpp"
 #include "eigenpca/geometry_plain.hpp"
+#include "gil.hpp"
 #include "parameters.hpp"
 
 namespace eigenpca::python {
@@ -67,7 +68,7 @@ py::object run(const Compute& compute) {
   using Result = decltype(compute());
   std::unique_ptr<Result> result;
   {
-    const py::gil_scoped_release released;
+    const GilRelease released;
     result = std::make_unique<Result>(compute());
   }
   const py::capsule owner(result.get(), [](void* held) { delete static_cast<Result*>(held); });

@@ -27,12 +27,20 @@ Mat3 cross_matrix(const Vec3& v) {
   return matrix;
 }
 
+/// The harmonic mean of two metrics, as in Generalized-ICP (Segal, Haehnel and Thrun, 2009). Its
+/// plane lies between theirs, so that a curved surface puts no error between true partners.
+Mat3 between(const Mat3& a, const Mat3& b) {
+  const Mat3 floor = 1e-3 * Mat3::Identity();  // the paper's epsilon
+  return 2 * (a + floor) * (a + b + 2 * floor).inverse() * (b + floor);
+}
+
 }  // namespace
 
-Icp::Icp(const Cloud& source, const Surface& target, double overlap, const Tree* whole)
+Icp::Icp(const Cloud& source, const Surface& target, double overlap, Detail detail)
     : source_(source),
       target_(target),
-      whole_(whole),
+      whole_(detail.whole),
+      own_(detail.own),
       kept_(static_cast<Index>(std::ceil(overlap * real(source.size())))) {
   Scatter scatter;
   for (Index i = 0; i < source.size(); ++i) scatter.add(source.point(i) - source.point(0));
@@ -83,25 +91,28 @@ Icp::Fit Icp::refine(const Motion& start, int steps, double width) const {
 }
 
 void Icp::pair_up(const Motion& motion, std::vector<Pair>& pairs, Array& errors) const {
-  for_parts(source_.size(), threads_for(3e-7 * real(source_.size())),
-            [&](Index /*part*/, Range range) {
-              for (Index i = range.begin; i < range.end(); ++i) {
-                Pair& pair = pairs[i];
-                pair.moved = motion(source_.point(i));
-                const Point* const before = pair.partner;
-                pair.partner = (whole_ != nullptr ? *whole_ : target_.tree())
-                                   .closest(pair.moved.data(), before)
-                                   .point;
-                if (pair.partner != before) {
-                  pair.site = whole_ != nullptr
-                                  ? target_.tree().closest(pair.partner->at, pair.site).point
-                                  : pair.partner;
-                }
-                pair.offset = pair.moved - Vec3(pair.partner->at);
-                pair.metric = target_.patch(*pair.site).metric_for(pair.offset);
-                errors[i] = std::sqrt(std::abs(pair.offset.dot(pair.metric * pair.offset)));
-              }
-            });
+  for_parts(
+      source_.size(), threads_for(3e-7 * real(source_.size())), [&](Index /*part*/, Range range) {
+        for (Index i = range.begin; i < range.end(); ++i) {
+          Pair& pair = pairs[i];
+          pair.moved = motion(source_.point(i));
+          const Point* const before = pair.partner;
+          pair.partner = (whole_ != nullptr ? *whole_ : target_.tree())
+                             .closest(pair.moved.data(), before)
+                             .point;
+          if (pair.partner != before) {
+            pair.site = whole_ != nullptr
+                            ? target_.tree().closest(pair.partner->at, pair.site).point
+                            : pair.partner;
+          }
+          pair.offset = pair.moved - Vec3(pair.partner->at);
+          pair.metric = target_.patch(pair.site->row).metric_for(pair.offset);
+          errors[i] = std::sqrt(std::abs(pair.offset.dot(pair.metric * pair.offset)));
+          if (own_ != nullptr)
+            pair.metric = between(
+                pair.metric, motion.rotation * own_->patch(i).metric * motion.rotation.transpose());
+        }
+      });
 }
 
 // A Gauss-Newton step. The twist is a turn about the source's mean, times its radius, and a shift.

@@ -16,8 +16,14 @@ struct Motion {
 /// It borrows what it is given, and may be used from any number of threads.
 class Icp {
  public:
-  /// If there is a `whole` target, of which `target` is a sample, points are paired with its own.
-  Icp(const Cloud& source, const Surface& target, double overlap, const Tree* whole = nullptr);
+  /// What the last stage takes the time for.
+  struct Detail {
+    const Tree* whole;  ///< If not null, `target` is a sample of it, and partners come from it.
+    const Surface*
+        own;  ///< If not null, the source's patches, which then count as much as the target's.
+  };
+  Icp(const Cloud& source, const Surface& target, double overlap,
+      Detail detail = {nullptr, nullptr});
 
   struct Fit {
     Motion motion;
@@ -55,6 +61,7 @@ class Icp {
   const Cloud& source_;
   const Surface& target_;
   const Tree* whole_;
+  const Surface* own_;
   Index kept_;
   Vec3 mean_;
   Mat3 covariance_;

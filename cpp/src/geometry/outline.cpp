@@ -23,9 +23,9 @@ constexpr Index least_piece = 10;
 
 /// The share of a piece's largest local variance that lies across it, at the median. In a round
 /// clump that is about 0.4 in the plane and 0.2 in space. `across` is the axis to look along.
-double thickness(const Cloud& piece, Index across) {
+double thickness(const Cloud& piece, Index k, Index across) {
   const Tree tree(piece);
-  const plain::Matrix values = fit_locally(piece, tree, {least_piece}, false).eigenvalues;
+  const plain::Matrix values = fit_locally(piece, tree, {k}, false).eigenvalues;
   Array ratios(piece.size());
   for (Index i = 0; i < piece.size(); ++i) {
     const Vec3 local = get(values, i);
@@ -38,10 +38,12 @@ double thickness(const Cloud& piece, Index across) {
 bool is_thin(const Cloud& piece, Index across) {
   const double limit = across == 1 ? 0.12 : 0.05;
   for (const Index count : {Index{64}, Index{512}, most_sites}) {
-    if (thickness(piece.subset(sample_rows(piece.size(), count)), across) < limit) return true;
+    if (thickness(piece.subset(sample_rows(piece.size(), count)), least_piece, across) < limit)
+      return true;
     if (count >= piece.size()) break;
   }
-  return false;
+  // So few neighbours are often thin by chance, and must be thinner.
+  return piece.size() >= 2 * least_piece && thickness(piece, across + 3, across) < limit / 5;
 }
 
 /// Distinct points, each linked to those that are among its nearest and have it among theirs.
@@ -169,30 +171,65 @@ class Outline {
   mutable Selector selector_;
 };
 
+/// Which of the eight directions of a pixel grid a step takes, or -1 if none.
+int chain_code(const Vec3& step) {
+  constexpr double tolerance = 1e-4;  // for contours that were scaled in single precision
+  const Eigen::Array2d ratios = step.head<2>() / step.cwiseAbs().maxCoeff();
+  const Eigen::Array2d signs = (ratios > 0.5).cast<double>() - (ratios < -0.5).cast<double>();
+  const bool on_grid = ((ratios - signs).abs() < tolerance).all();  // false for no step at all
+  return on_grid ? static_cast<int>(4 + 3 * signs[0] + signs[1]) : -1;
+}
+
+/// A tracer may store only the corners of a contour, as OpenCV's CHAIN_APPROX_SIMPLE does, and then
+/// their spacing shows nothing. Their order does: each step follows the grid and turns, and the
+/// last leads back to the first. Such a run of rows is kept whole if any of it was.
+void keep_chains(const Cloud& cloud, std::vector<std::uint8_t>& kept) {
+  constexpr Index least_corners = 4;
+  const auto code = [&](Index from, Index to) {
+    return chain_code(cloud.point(to) - cloud.point(from));
+  };
+  for (Index first = 0, end = 1; first < cloud.size(); first = end++) {
+    for (int last = -1; end < cloud.size(); ++end) {
+      const int next = code(end - 1, end);
+      if (next < 0 || next == last) break;
+      last = next;
+    }
+    if (end - first < least_corners || code(end - 1, first) < 0) continue;
+    const auto run = kept.begin() + first;
+    std::fill_n(run, end - first, *std::max_element(run, run + (end - first)));
+  }
+}
+
+/// Keeps the points of the pieces that continue the kept ones.
+void keep_pieces(const Cloud& cloud, std::vector<std::uint8_t>& kept) {
+  const Rows drawn = sample_rows(cloud.size(), most_sites);
+  Rows rows = distinct_points(cloud.subset(drawn));
+  if (static_cast<Index>(rows.size()) < least_piece) return;
+  std::vector<std::uint8_t> kept_sites;
+  for (Index& row : rows) kept_sites.push_back(kept[row = drawn[row]]);
+  const Cloud sites = cloud.subset(rows);
+  const Tree tree(sites);
+  const Array reach2 = Outline(sites, tree, kept_sites).restored();
+  if (reach2.maxCoeff() < 0) return;
+  for (Index i = 0; i < cloud.size(); ++i) {
+    if (i % 16384 == 0) checkpoint();
+    if (kept[i] != 0) continue;
+    const Neighbour site = tree.closest(cloud.point(i).data());
+    kept[i] = site.distance2 <= reach2[site.point->row] ? 1 : 0;
+  }
+}
+
 }  // namespace
 
 Rows complete_outline(const Cloud& cloud, const Rows& inliers) {
   if (static_cast<Index>(inliers.size()) == cloud.size()) return inliers;
   std::vector<std::uint8_t> kept(cloud.size());
   for (const Index i : inliers) kept[i] = 1;
-  const Rows drawn = sample_rows(cloud.size(), most_sites);
-  Rows rows = distinct_points(cloud.subset(drawn));
-  if (static_cast<Index>(rows.size()) < least_piece) return inliers;
-  std::vector<std::uint8_t> kept_sites;
-  for (Index& row : rows) kept_sites.push_back(kept[row = drawn[row]]);
-  const Cloud sites = cloud.subset(rows);
-  const Tree tree(sites);
-  const Array reach2 = Outline(sites, tree, kept_sites).restored();
-  if (reach2.maxCoeff() < 0) return inliers;
-
+  if (cloud.dims == 2) keep_chains(cloud, kept);
+  keep_pieces(cloud, kept);
   Rows all;
   for (Index i = 0; i < cloud.size(); ++i) {
-    if (i % 16384 == 0) checkpoint();
-    if (kept[i] == 0) {
-      const Neighbour site = tree.closest(cloud.point(i).data());
-      if (site.distance2 > reach2[site.point->row]) continue;
-    }
-    all.push_back(i);
+    if (kept[i] != 0) all.push_back(i);
   }
   return all;
 }

@@ -1,6 +1,7 @@
 // The pose from any start. Many starts get a short ICP on few points, the best few a longer one on
 // more, and only the winner sees the whole target.
 #include <Eigen/Geometry>
+#include <optional>
 
 #include "base/parallel.hpp"
 #include "geometry/align.hpp"
@@ -81,28 +82,30 @@ std::vector<Fit> refine_all(const Icp& icp, const std::vector<Motion>& starts, S
 
 class Registration {
  public:
-  Registration(const Cloud& source, const Cloud& target, double overlap)
+  Registration(Cloud source, Cloud target, double overlap)
       : overlap_(overlap),
-        source_(pool_of(source)),
-        target_(pool_of(target)),
+        source_(std::move(source)),
+        target_(std::move(target)),
         from_(frame_of(source_)),
         to_(frame_of(target_)),
         few_(even_sample(source_, coarse_stage.source_points)),
         some_(even_sample(source_, middle_stage.source_points)),
         many_(even_sample(source_, fine_stage.source_points)),
+        own_(many_),
         rough_(even_sample(target_, coarse_sites)),
         smooth_(even_sample(target_, fine_sites)),
         coarse_(few_, rough_, overlap),
         middle_(some_, smooth_, overlap) {}
 
-  Placement run(const Tree& whole, const std::vector<Motion>& exact) const {
+  /// `whole` may be null, and `copy` is the motion if that is known already.
+  Placement run(const Tree* whole, const std::optional<Motion>& copy) const {
     const bool partial = overlap_ < 0.8;
     std::vector<Fit> fits = finalists(starts(partial));
     // Unless the fit is close all over, the frames may have misled.
     if (!partial && !fits_well(fits[0], 0.85)) fits = finalists(starts(true));
 
-    const Icp fine(many_, smooth_, overlap_, &whole);
-    const Fit best = fine.refine(copy_or(fits[0].motion, exact, whole), fine_stage.steps, 0);
+    const Icp fine(many_, smooth_, overlap_, {whole, &own_});
+    const Fit best = fine.refine(copy.value_or(fits[0].motion), fine_stage.steps, 0);
     const Judge judge(fits, smooth_, middle_.radius());
     fits.push_back(middle_.refine(best.loosest, 1, 0));
     const auto is_rival = [&](const Fit& other) {
@@ -123,8 +126,7 @@ class Registration {
     constexpr double tolerance = 0.005;  // of the radius
     const double error = quantile_of(fit.errors, share);
     return error <= std::max(deviations * smooth_.roughness(), tolerance * middle_.radius()) ||
-           error <=
-               std::min(deviations * Surface(many_).roughness(), 10 * tolerance * middle_.radius());
+           error <= std::min(deviations * own_.roughness(), 10 * tolerance * middle_.radius());
   }
 
   /// The turns of the source's frame to try: eighths of a circle about each axis across which the
@@ -182,21 +184,6 @@ class Registration {
     return fits;
   }
 
-  /// If the target is a moved copy of the source, one of the `exact` motions takes point onto
-  /// point, which ICP on samples of a solid would not find again. Otherwise this is `found`.
-  Motion copy_or(const Motion& found, const std::vector<Motion>& exact, const Tree& whole) const {
-    const auto misses = [&](const Motion& motion) {
-      Array squares(std::min<Index>(source_.size(), 32));
-      for (Index i = 0; i < squares.size(); ++i)
-        squares[i] = whole.closest(motion(source_.point(i)).data()).distance2;
-      return squares.mean();
-    };
-    const double limit = 0.01 * misses(found);
-    const auto copy = std::find_if(exact.begin(), exact.end(),
-                                   [&](const Motion& motion) { return misses(motion) < limit; });
-    return copy != exact.end() ? *copy : found;
-  }
-
   double overlap_;
   Cloud source_;
   Cloud target_;
@@ -205,19 +192,47 @@ class Registration {
   Cloud few_;
   Cloud some_;
   Cloud many_;
+  Surface own_;
   Surface rough_;
   Surface smooth_;
   Icp coarse_;
   Icp middle_;
 };
 
+/// If the target is a moved copy of the source, a motion of their frames takes point onto point,
+/// which ICP on samples of a solid would not find again.
+std::optional<Motion> motion_of_copy(const Cloud& source, const Cloud& target, const Tree& whole) {
+  if (source.size() != target.size()) return {};
+  constexpr Index probes = 32;
+  constexpr double hit = 0.1;  // of the way to the next point
+  const Rows rows = sample_rows(source.size(), probes);
+  for (const Motion& motion : frame_motions(frame_of(source), frame_of(target), source.dims)) {
+    const auto hits = [&](Index i) {
+      const Neighbour partner = whole.closest(motion(source.point(i)).data());
+      return partner.distance2 <= hit * hit * whole.spacing2(partner.point->at);
+    };
+    if (std::all_of(rows.begin(), rows.end(), hits)) return motion;
+  }
+  return {};
+}
+
 }  // namespace
 
 Placement place_by_icp(const Cloud& source, const Cloud& target, const Tree& whole,
                        double overlap) {
-  begin_stage("aligning");
-  const auto exact = frame_motions(frame_of(source), frame_of(target), source.dims);
-  return Registration(source, target, overlap).run(whole, exact);
+  const std::optional<Motion> copy = motion_of_copy(source, target, whole);
+  Cloud from = pool_of(source);
+  Cloud to = pool_of(target);
+  // Inside a solid every point has a partner in any pose, so only its skin tells them apart.
+  if (is_solid(from) && is_solid(to)) {
+    Cloud from_skin = skin_of(from);
+    Cloud to_skin = skin_of(to);
+    if (from_skin.size() > 0 && to_skin.size() > 0) {
+      return Registration(std::move(from_skin), std::move(to_skin), overlap)
+          .run(copy ? &whole : nullptr, copy);
+    }
+  }
+  return Registration(std::move(from), std::move(to), overlap).run(&whole, copy);
 }
 
 }  // namespace eigenpca::detail::geometry

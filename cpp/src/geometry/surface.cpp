@@ -1,5 +1,7 @@
 #include "geometry/surface.hpp"
 
+#include <numeric>
+
 #include "geometry/neighbours.hpp"
 #include "geometry/scatter.hpp"
 #include "stats/select.hpp"
@@ -8,6 +10,8 @@ namespace eigenpca::detail::geometry {
 namespace {
 
 constexpr Index patch_points = 12;
+/// Enough neighbours for their shape to tell a solid, and its skin, from chance.
+constexpr Index ball_points = 32;
 
 /// Moves bit i of a 21-bit number to place 3 i.
 std::uint64_t spread_bits(std::uint64_t bits) {
@@ -89,7 +93,62 @@ class PatchFitter final : public NeighbourhoodSink {
   Index count_ = 0;
 };
 
+/// Of a neighbourhood's points, about its query.
+Scatter scatter_around(const Neighbourhood& near) {
+  const Vec3 query(near.query->at);
+  Scatter scatter;
+  for (Index i = 0; i < near.size; ++i)
+    scatter.add(Vec3(near.candidates[near.found[i]]->at) - query);
+  return scatter;
+}
+
+/// Whether most neighbourhoods are round. Their least variance is then about half of their largest.
+bool has_round_neighbourhoods(const Cloud& shuffled) {
+  constexpr Index probes = 48;
+  const double least_ratio = shuffled.dims == 2 ? 0.45 : 0.3;
+  const Tree tree(shuffled);
+  std::vector<Neighbour> found;
+  Index round = 0;
+  for (Index i = 0; i < probes; ++i) {
+    const Vec3 query = shuffled.point(i);
+    tree.nearest(query.data(), ball_points, found);
+    Scatter scatter;
+    for (const Neighbour& near : found) scatter.add(Vec3(near.point->at) - query);
+    const Vec3 values = spectrum_of(scatter.covariance(1)).values;
+    round += static_cast<Index>(values[shuffled.dims - 1] > least_ratio * values[0]);
+  }
+  return 2 * round > probes;
+}
+
 }  // namespace
+
+// From near, a noisy surface is solid too, and from afar a crumpled one.
+bool is_solid(const Cloud& shuffled) {
+  constexpr Index fewest = 1000;
+  if (shuffled.size() < fewest) return false;
+  Rows first(fewest);
+  std::iota(first.begin(), first.end(), 0);
+  return has_round_neighbourhoods(shuffled.subset(first)) && has_round_neighbourhoods(shuffled);
+}
+
+Cloud skin_of(const Cloud& solid) {
+  // The squared offset of the neighbours' mean over their mean squared distance. It is 0.36 at a
+  // straight edge and 0.23 at a flat face, and inside it is 1 / ball_points on average.
+  const double least_offset = solid.dims == 2 ? 0.17 : 0.13;
+  const Tree tree(solid);
+  Array inside(solid.size());
+  const auto judge = [&](const Neighbourhood& near) {
+    const Scatter scatter = scatter_around(near);
+    const double depth =
+        least_offset * scatter.products().trace() / scatter.weight() - scatter.mean().squaredNorm();
+    for (Index i = 0; i < near.copies; ++i) inside[near.query[i].row] = depth;
+  };
+  for_neighbourhoods(tree, tree, {ball_points}, [&](Search search) {
+    SinkOf sink(judge);
+    search(sink);
+  });
+  return solid.subset(rows_within(inside, 0));
+}
 
 // One point from each cell of the finest grid that gives few enough. Drawing only a few times
 // `count` bounds the share of stray points, which each have a cell to themselves.

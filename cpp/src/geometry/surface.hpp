@@ -8,6 +8,13 @@ namespace eigenpca::detail::geometry {
 /// At most `count` of the points, spread more evenly than they are. They are in a random order.
 Cloud even_sample(const Cloud& shuffled, Index count);
 
+/// Whether the points fill an area or a volume, as the pixels of a mask do. They are in a random
+/// order.
+bool is_solid(const Cloud& shuffled);
+
+/// The points of a solid that have their neighbours to one side, in their order.
+Cloud skin_of(const Cloud& solid);
+
 /// Once built, it may be used from any number of threads.
 class Surface {
  public:
@@ -26,7 +33,7 @@ class Surface {
   explicit Surface(const Cloud& points);
 
   const Tree& tree() const { return tree_; }
-  const Patch& patch(const Point& point) const { return patches_[point.row]; }
+  const Patch& patch(Index row) const { return patches_[row]; }
   /// The root mean square distance of a point from the patch of the next: what noise and the gaps
   /// between points leave of a perfect fit.
   double roughness() const { return roughness_; }
