@@ -24,15 +24,31 @@ class Bars {
   struct Bar {
     Scatter sums;
     Pose pose;
-    Mat3 whiten;  // into deviations of the Gaussian ends and sides
-    double half;  // of the even length, in the same units
-    double log_peak;
+    Mat3 whiten;     // into deviations of the Gaussian ends and sides
+    double low = 0;  // where the even length ends, in the same units
+    double high = 0;
+    double log_peak = 0;
 
+    Vec3 place_of(const Vec3& point) const { return whiten * (point - pose.mean); }
+    Vec3 point_at(double along) const {
+      return pose.mean + pose.axes.row(0).transpose() * (along * std::sqrt(pose.values[1]));
+    }
+    double length() const;
+    void set_ends(double first, double second);
     double log_density(const Vec3& point) const;
+  };
+  /// The shares of the points that one round gives to a bar.
+  struct Claim {
+    Scatter sums;
+    double beyond[2] = {};  // the weight past each end
+    double pull[2] = {};    // and that times its distance
+
+    void add(const Bar& bar, const Vec3& point, double share);
   };
   using Mixture = std::vector<Bar>;
 
   Bar bar_of(const Scatter& sums) const;
+  Bar refit(const Bar& bar, const Claim& claim) const;
   double settle(const Cloud& sample, Mixture& bars) const;
   bool join_two(const Cloud& sample, double& likelihood);
 

@@ -1,8 +1,6 @@
 #include "geometry/cloud.hpp"
 
 #include <cmath>
-#include <numeric>
-#include <tuple>
 
 #include "base/errors.hpp"
 #include "base/memory.hpp"
@@ -123,19 +121,6 @@ void check_range(const Cloud& cloud, const char* name) {
     refuse(name, " holds a coordinate of size ", largest / cloud.unit, ", over ", widest,
            " times that of other points. Mark missing points with NaN.");
   }
-}
-
-Rows distinct_points(const Cloud& cloud) {
-  Rows rows(cloud.size());
-  std::iota(rows.begin(), rows.end(), 0);
-  const auto key = [&](Index i) {
-    return std::tuple(cloud.x(i, 0), cloud.x(i, 1), cloud.x(i, 2), i);
-  };
-  std::sort(rows.begin(), rows.end(), [&](Index a, Index b) { return key(a) < key(b); });
-  const auto same = [&](Index a, Index b) { return cloud.point(a) == cloud.point(b); };
-  rows.erase(std::unique(rows.begin(), rows.end(), same), rows.end());
-  std::sort(rows.begin(), rows.end());
-  return rows;
 }
 
 std::vector<std::uint8_t> mask_of(const Cloud& cloud, const Rows& points) {

@@ -50,9 +50,6 @@ void read_weights(const std::vector<double>& weights, Cloud& cloud);
 /// Refuses a cloud in which the squared distances between ordinary points would underflow.
 void check_range(const Cloud& cloud, const char* name);
 
-/// One point for each position that occurs, ascending.
-Rows distinct_points(const Cloud& cloud);
-
 /// One flag for each of the caller's rows, set for those points.
 std::vector<std::uint8_t> mask_of(const Cloud& cloud, const Rows& points);
 

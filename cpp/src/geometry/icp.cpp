@@ -10,8 +10,10 @@
 namespace eigenpca::detail::geometry {
 namespace {
 
-/// The weights' final width in median errors. On normal errors that is about 95% efficient.
-constexpr double width_in_medians = 5;
+/// The weights' final width in median errors. The wider is less easily trapped, and the narrower,
+/// for the last stage, is less swayed by the points just past the edge of the target.
+constexpr double searching_width = 5;
+constexpr double finishing_width = 3;
 /// How much of their width is left after each step.
 constexpr double narrowing = 0.6;
 /// A step ends the search if it is below this share of the median error, which noise would undo.
@@ -59,6 +61,7 @@ Icp::Fit Icp::refine(const Motion& start, int steps, double width) const {
   Fit fit{start, Array(source_.size()), start};
   std::vector<Pair> pairs(source_.size());
   Selector selector;
+  const double width_in_medians = own_ != nullptr ? finishing_width : searching_width;
   for (int step = 0;; ++step) {
     checkpoint();
     pair_up(fit.motion, pairs, fit.errors);

@@ -167,14 +167,31 @@ class Patches {
   Rows members_;
 };
 
-}  // namespace
-
-void orient_consistently(const Tree& tree, Index k, plain::Matrix& normals) {
+void orient_distinct(const Tree& tree, Index k, plain::Matrix& normals) {
   const NeighbourGraph graph(tree, k > 0 ? std::clamp(k, least_links, most_links) : usual_links);
   begin_stage("orienting");
   Patches patches(graph, normals);
   for (int round = 0; patches.merge(round < cautious_rounds) || round < cautious_rounds;) ++round;
   patches.write(normals);
+}
+
+}  // namespace
+
+// Copies of a point would use up its links, and leave a coarsely rounded scan in pieces.
+void orient_consistently(const Tree& tree, Index k, plain::Matrix& normals) {
+  Cloud distinct{{Matrix(tree.root().size, 3), normals.cols, {}}, normals.rows, {}};
+  for_copies(tree, [&](const Point& point, const Point& first) {
+    if (&point != &first) return;
+    distinct.x.row(static_cast<Index>(distinct.rows.size())) = Vec3(point.at);
+    distinct.rows.push_back(point.row);
+  });
+  const auto count = static_cast<Index>(distinct.rows.size());
+  distinct.x.conservativeResize(count < tree.root().size ? count : 0, 3);
+  if (distinct.size() == 0) return orient_distinct(tree, k, normals);
+  orient_distinct(Tree(distinct), k, normals);
+  for_copies(tree, [&](const Point& point, const Point& first) {
+    put(normals, point.row, get(normals, first.row));
+  });
 }
 
 }  // namespace eigenpca::detail::geometry

@@ -201,4 +201,25 @@ double Tree::spacing2(const double* query) const {
   return best.distance2;
 }
 
+// No cut divides points that coincide, so they share a leaf.
+void for_copies(const Tree& tree, FunctionRef<void(const Point&, const Point&)> use) {
+  for (const Node* leaf : tree.leaves()) {
+    for (const Point* point = leaf->points; point < leaf->points + leaf->size; ++point) {
+      const auto same = [&](const Point& other) {
+        return std::equal(other.at, other.at + 3, point->at);
+      };
+      use(*point, *std::find_if(leaf->points, point, same));
+    }
+  }
+}
+
+Rows distinct_points(const Cloud& cloud) {
+  Rows rows;
+  for_copies(Tree(cloud), [&](const Point& point, const Point& first) {
+    if (&point == &first) rows.push_back(point.row);
+  });
+  std::sort(rows.begin(), rows.end());
+  return rows;
+}
+
 }  // namespace eigenpca::detail::geometry

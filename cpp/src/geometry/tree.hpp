@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "base/function_ref.hpp"
 #include "geometry/cloud.hpp"
 
 namespace eigenpca::detail::geometry {
@@ -87,5 +88,11 @@ class Tree {
   std::vector<std::vector<std::unique_ptr<Node[]>>> storage_;
   std::vector<const Node*> leaves_;
 };
+
+/// Calls use(point, the first of the points that coincide with it) for every point.
+void for_copies(const Tree& tree, FunctionRef<void(const Point&, const Point&)> use);
+
+/// The first point at each position that occurs, of a cloud that skipped no rows.
+Rows distinct_points(const Cloud& cloud);
 
 }  // namespace eigenpca::detail::geometry

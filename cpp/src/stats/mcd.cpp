@@ -147,6 +147,13 @@ double consistency(Index dims, double share) {
   return share < 1 ? share / chi2_cdf(real(dims + 2), chi2_quantile(real(dims), share)) : 1;
 }
 
+/// In a small sample the support is tighter than `consistency` says, since it is the tightest of
+/// many subsets. This was fitted to the 95th percentile of the distances of simulated normal data,
+/// for 2 to 8 dimensions and 12 to 200 rows.
+double small_sample_factor(Index rows, Index dims, double share) {
+  return std::exp(18 * (1 - share) * real(dims) / real(rows));
+}
+
 /// The rows that lie in the flat of the support, or none if the support is not flat. Raising the
 /// floor of the variances changes the determinant only if it is, and then changes the distance of
 /// only those rows that lie off the flat.
@@ -175,7 +182,8 @@ Rows reweight(const Sample& sample, const Rows& support, Array squares) {
   const double widened = cutoff * consistency(d, coverage);
   Gaussian gaussian;
   Rows inliers = support;
-  Rows next = rows_within(squares, cutoff * consistency(d, share));
+  Rows next = rows_within(
+      squares, cutoff * consistency(d, share) * small_sample_factor(sample.size(), d, share));
   for (int round = 0; round < most_rounds && next.size() >= support.size(); ++round) {
     checkpoint();
     inliers = std::move(next);
