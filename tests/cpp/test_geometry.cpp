@@ -22,6 +22,13 @@ MatrixXd box(Index n, const Eigen::RowVector3d& sides) {
 
 const Eigen::Matrix3d turn = Eigen::AngleAxisd(1, Eigen::Vector3d(2, 3, 6) / 7).matrix();
 
+template <class K, class = void>
+constexpr bool takes_as_k = false;
+template <class K>
+constexpr bool takes_as_k<K, std::void_t<decltype(eigenpca::local_pca(MatrixXd(), K()))>> = true;
+static_assert(takes_as_k<int> && takes_as_k<std::size_t> && !takes_as_k<double> &&
+              !takes_as_k<float>);
+
 }  // namespace
 
 TEST(axes_of_a_rectangle) {
@@ -116,6 +123,24 @@ TEST(an_l_has_two_branches_and_one_alignment) {
   CHECK(r.transform.topLeftCorner(3, 3).isApprox(turn, 1e-10));
   CHECK(r.transform.col(3).isApprox(Eigen::Vector4d(5, 5, 5, 1), 1e-10));
   CHECK(r.rmse < 1e-10 && !r.ambiguous);
+}
+
+TEST(a_box_weights_and_normals_at_other_places) {
+  const MatrixXd points = box(3000, {5, 2, 1}) * turn;
+  const eigenpca::BoundingBox least = eigenpca::bounding_box(points);
+  CHECK(least.volume <= 10 && least.volume > 9.8);
+  CHECK(least.corners.colwise().mean().isApprox(least.center.transpose()));
+
+  eigenpca::AxesOptions options;
+  options.weights = {1, 3};
+  CHECK(eigenpca::principal_axes(Eigen::Matrix2d::Identity(), options)
+            .mean.isApprox(Eigen::Vector2d(0.25, 0.75)));
+
+  const MatrixXd sphere = (box(500, {1, 1, 1}).array() - 0.5).matrix().rowwise().normalized();
+  eigenpca::LocalOptions outward;
+  outward.orient = eigenpca::Orient::consistent;
+  const eigenpca::LocalPCA r = eigenpca::local_pca(sphere, 2 * turn, 15, outward);
+  CHECK((r.counts == 15).all() && r.normals.cwiseProduct(turn).rowwise().sum().minCoeff() > 0.95);
 }
 
 TEST(bad_points_are_refused) {

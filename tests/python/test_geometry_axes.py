@@ -2,6 +2,7 @@
 
 import dataclasses
 
+import cv2
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -214,6 +215,58 @@ def test_groups_too_small_for_a_direction():
     assert g.reliability.tolist() == ["undefined", "undefined", "reliable"]
     assert_allclose(g.span_minmax, [0, np.nan, 5])
     assert grouped_axes(np.empty((0, 2)), []).axes.shape == (0, 2, 2)
+
+
+@pytest.mark.parametrize("sides", [(10, 1, 1), (4, 4, 1), (2, 2, 2), (3, 3)])
+def test_tied_axes_follow_the_sides(sides):
+    grid = np.stack(np.meshgrid(*(np.linspace(0, side, 9) for side in sides)), axis=-1)
+    for turn in special_ortho_group.rvs(len(sides), size=5, random_state=0):
+        r = principal_axes(grid @ turn)
+        assert_allclose(r.extents, sides, rtol=1e-9)
+        assert np.linalg.det(r.axes) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("kind", ["f4", "f2"])
+def test_a_line_is_flat_to_the_precision_of_its_type(kind):
+    line = np.outer(np.linspace(-7, 7, 200), [2, 3, 6]) / 7 + [0, 1, -2]
+    assert principal_axes(line.astype(kind)).eigenvalue_ratio == np.inf
+    assert principal_axes(cloud(50, [1, 1])[0].astype("f4") * np.float32([1e6, 1e-4])).extents.all()
+
+
+@pytest.mark.parametrize("options", [{}, {"orient": "skew"}, {"robust": "mcd"}, {"robust": "trim"}])
+def test_whole_weights_are_repeated_points(options):
+    points, _ = cloud(120, [5, 2, 1])
+    points[:3] += 40
+    counts = np.random.default_rng(0).integers(0, 5, 120)
+    r = principal_axes(points, weights=counts, **options)
+    expected = principal_axes(points.repeat(counts, axis=0), **options)
+    assert not r.inliers[counts == 0].any()
+    for name in set(FIELDS) - {"reliability", "inliers"}:
+        value = getattr(r, name)
+        per_point = name in ("projections", "residuals")
+        assert_allclose(
+            value.repeat(counts) if per_point else value, getattr(expected, name), atol=1e-10
+        )
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e-3, 255, 1e200])
+def test_intensities_give_the_angle_of_the_image_moments(unit):
+    y, x = np.indices((50, 70))
+    image = np.exp(-((0.8 * x + 0.6 * y - 40) ** 2) / 300 - (0.8 * y - 0.6 * x) ** 2 / 20)
+    moments = cv2.moments(image)
+    angle = np.degrees(np.arctan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"]) / 2)
+    pixels = np.stack([x, y], axis=-1)
+    r = principal_axes(pixels, weights=image * unit)
+    assert r.angle == pytest.approx(angle, abs=1e-9)
+    assert r.eigenvalues.sum() == pytest.approx(
+        (moments["mu20"] + moments["mu02"]) / moments["m00"], rel=0.01
+    )
+    assert grouped_axes(pixels, 0 * x, weights=image * unit).angle == r.angle
+
+
+def test_a_group_without_weight_is_nan():
+    g = grouped_axes([[0, 0], [3, 4], [1, 1], [2, 2]], [0, 0, 1, 1], weights=[1, 2, 0, 0])
+    assert_allclose(g.span_minmax, [5, np.nan])
 
 
 def test_results_are_frozen():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import trimesh
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
@@ -152,3 +153,80 @@ def test_the_field_follows_a_ring_and_is_smoother_than_its_input(d):
     assert np.median(smooth[np.abs(tangent[:, 0]) < 0.2]) < 6
     turn = np.linalg.qr(rng.normal(size=(d, d)))[0]
     assert_allclose(np.abs((direction_field(ring @ turn) * (field @ turn)).sum(axis=1)), 1)
+
+
+@pytest.mark.parametrize("d", [2, 3])
+@pytest.mark.parametrize("kind", ["normal", "ties", "uneven", "heaps"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"k": 9},
+        {"radius": 1.0},
+        {"radius": 1.0, "max_neighbours": 7},
+        {"radius": 1e9, "max_neighbours": 40},
+        {"radius": 0.5, "max_neighbours": 800},
+    ],
+    ids=str,
+)
+def test_neighbourhoods_at_other_places_are_exact(kind, d, options):
+    points = make(kind, d)
+    rng = np.random.default_rng(0)
+    places = np.r_[points[:40], rng.normal(0, 2, (60, d)).round(), rng.normal(0, 1e3, (5, d))]
+    r = local_pca(points, at=places, **options)
+    most = options.get("k", options.get("max_neighbours"))
+    for i, squares in enumerate(cdist(places, points, "sqeuclidean")):
+        nearest = np.argsort(squares, kind="stable")[:most]
+        near = points[nearest[squares[nearest] <= options.get("radius", np.inf) ** 2]]
+        assert r.counts[i] == len(near)
+        values = (
+            np.linalg.eigvalsh(np.cov((near - near[0]).T))[::-1] if len(near) > 1 else np.zeros(d)
+        )
+        assert_allclose(r.eigenvalues[i], values, atol=1e-11 * values[0])
+    assert_array_equal(local_pca(points, **options).counts[:40], r.counts[:40])
+
+
+def test_no_places_and_places_with_nan():
+    points = make("normal", 3)
+    assert local_pca(points, at=np.empty((0, 3))).normals.shape == (0, 3)
+    assert local_pca(points, at=[[np.nan, 0, 0], [0, 0, 0]]).counts.tolist() == [0, 20]
+    assert not local_pca(points, at=[[np.nan, 0, 0]], orient="consistent").valid.any()
+
+
+@pytest.mark.parametrize("offset", [0, -5, 1000])
+@pytest.mark.parametrize(
+    "options", [{}, {"radius": 0.5, "weighted": True}, {"orient": "consistent"}], ids=str
+)
+def test_rounding_to_float32_makes_no_normal(offset, options):
+    line = np.outer(np.arange(300) / 30, [2, 3, 6]) / 7 + offset
+    assert not local_pca(line.astype("f4"), **options).valid.any()
+    sheet = make("normal", 3) * [0.1, 0.1, 0] + offset
+    assert local_pca(sheet.astype("f4"), k=20).valid.all()
+
+
+SOLIDS = {
+    "torus": trimesh.creation.torus(2, 0.6),
+    "capsule": trimesh.creation.capsule(3, 1),
+    "cube": trimesh.creation.box([1, 1, 1]),
+    "plate": trimesh.creation.box([1, 1, 0.08]),
+}
+
+
+@pytest.mark.parametrize("name", SOLIDS)
+def test_consistent_normals_point_outward(name):
+    points, faces = trimesh.sample.sample_surface(SOLIDS[name], 4000, seed=0)
+    outward = SOLIDS[name].face_normals[faces]
+    twice = np.r_[points, 30 - points, points[:2000]]
+    r = local_pca(twice, orient="consistent", n_jobs=1)
+    assert ((r.normals * np.r_[outward, -outward, outward[:2000]]).sum(axis=1) > 0).mean() > 0.995
+    assert_array_equal(local_pca(twice, orient="consistent", n_jobs=3).normals, r.normals)
+    few = local_pca(points, at=points[:50], orient="consistent").normals
+    assert ((few * outward[:50]).sum(axis=1) > 0).all()
+
+
+def test_normals_of_a_curve_of_open_ground_and_along_a_vector():
+    t = np.random.default_rng(0).uniform(0, 2 * np.pi, 500)
+    ring = np.c_[np.cos(t), np.sin(t)]
+    assert ((local_pca(ring, orient="consistent").normals * ring).sum(axis=1) > 0.99).all()
+    assert (local_pca(ring, orient=[-1, 2]).normals @ [-1, 2] >= 0).all()
+    ground = make("normal", 3) * [1, 1, 0.001]
+    assert (local_pca(ground, orient="consistent").normals[:, 2] > 0.9).all()

@@ -1,5 +1,7 @@
 """What the point cloud plots draw."""
 
+import itertools
+
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -45,3 +47,18 @@ def test_direction_field(d):
     assert 10 <= len(start) <= 50
     rows = np.nanargmin(np.linalg.norm(points[:, None] - (start + end) / 2, axis=2), axis=0)
     assert_allclose((end - start) / np.linalg.norm(end - start, axis=1)[:, None], field[rows])
+
+
+@pytest.mark.parametrize("d", [2, 3])
+def test_axes_draw_every_edge_of_a_box(d):
+    points = np.random.default_rng(0).normal(size=(8, 5, d)) * [5, 2, 1][:d]
+    fit, box = geometry.principal_axes(points), geometry.bounding_box(points)
+    for ax, corners in [
+        (plot.axes(points, fit, box=True), fit.box),
+        (plot.axes(points, fit, box=box), box.corners),
+        (plot.axes(points, box), box.corners),
+    ]:
+        (line,) = (line for line in ax.lines if line.get_label() == "box")
+        path = np.transpose(line.get_data_3d() if d == 3 else line.get_data())
+        visited = [corners.tolist().index(corner) for corner in path.tolist()]
+        assert len(set(map(frozenset, itertools.pairwise(visited)))) == d * 2 ** (d - 1)

@@ -1,12 +1,11 @@
-"""branches and align."""
+"""branches."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.spatial import KDTree
 from scipy.stats import special_ortho_group
 
-from eigenpca.geometry import align, branches, principal_axes
+from eigenpca.geometry import branches, principal_axes
 
 # Each arm is (x, y, degrees, length), from its start.
 SHAPES = {
@@ -75,37 +74,19 @@ def test_parts_are_ordered_and_keep_the_place_of_nan():
     assert_array_equal(branches(points + 5e6).labels, r.labels)
 
 
-def wedge(d, seed, n=1500):
-    return np.random.default_rng(seed).dirichlet(np.ones(d + 1), n)[:, :d] * [9, 4, 2][:d]
+@pytest.mark.parametrize("far", [160, -9999, 1e9, 1e300])
+@pytest.mark.parametrize("copies", [1, 100])
+def test_strays_are_in_no_part(far, copies):
+    points, _ = draw(SHAPES["L"], 2, 400, 1)
+    r = branches(np.r_[points, np.full((copies, 2), far)])
+    assert (r.labels[800:] == -1).all()
+    assert (r.labels[:800] == branches(points).labels).mean() > 0.98
 
 
-@pytest.mark.parametrize("d", [2, 3])
-def test_align_recovers_random_poses(d):
-    source = wedge(d, 0)
-    rng = np.random.default_rng(1)
-    for turn in special_ortho_group.rvs(d, size=40, random_state=2):
-        shift = rng.normal(0, 1e3, d)
-        r = align(source, rng.permutation(source @ turn.T + shift))
-        assert_allclose(r.transform, np.r_[np.c_[turn, shift], [np.eye(d + 1)[d]]], atol=1e-9)
-        assert r.rmse < 1e-9
-        assert not r.ambiguous
-
-
-@pytest.mark.parametrize("d", [2, 3])
-def test_align_of_another_sample_and_of_a_mirror_image(d):
-    source, target = wedge(d, 0), wedge(d, 1, 4000)
-    r = align(source, target)
-    assert_allclose(r.transform[:d, :d], np.eye(d), atol=0.1)
-    moved = source @ r.transform[:d, :d].T + r.transform[:d, d]
-    assert r.rmse == pytest.approx(np.sqrt(np.mean(KDTree(target).query(moved)[0] ** 2)))
-    assert np.linalg.det(align(source, source[:, ::-1]).transform) == pytest.approx(1)
-
-
-def test_symmetry_is_ambiguous():
-    t = np.linspace(0, 2 * np.pi, 300, endpoint=False)
-    trefoil = (2 + np.cos(3 * t))[:, None] * np.c_[np.cos(t), np.sin(t)]
-    box = np.random.default_rng(0).uniform(size=(2000, 3)) * [5, 3, 1]
-    for shape in (trefoil, box, np.indices((9, 4)).reshape(2, -1).T, np.ones((4, 3))):
-        r = align(shape, shape @ special_ortho_group.rvs(shape.shape[1], random_state=1))
-        assert r.ambiguous
-        assert np.isfinite(r.transform).all()
+@pytest.mark.parametrize("shape", ["L", "Y", "T", "X"])
+def test_thick_arms(shape):
+    for seed in range(6):
+        points, directions = draw(SHAPES[shape], 2 + seed % 2, 400, seed, noise=4)
+        found = np.array([part.direction for part in branches(points).axes])
+        assert len(found) == len(directions)
+        assert np.abs(found @ directions.T).max(axis=0).min() > np.cos(np.radians(3))

@@ -58,6 +58,16 @@ Placement place_by_frames(const Cloud& source, const Cloud& target, const Tree& 
   return placement;
 }
 
+/// The points to measure the error on. Measuring all of a large source would take longer than ICP.
+Cloud points_to_measure(Cloud source, bool refined) {
+  constexpr Index most = 32768;
+  constexpr Index sample_size = 8192;
+  if (!refined || source.size() <= most) return source;
+  Rows rows = sample_rows(source.size(), sample_size);
+  std::sort(rows.begin(), rows.end());
+  return source.subset(rows);
+}
+
 /// Centres both clouds, and gives them the unit of the larger.
 void bring_together(Cloud& source, Cloud& target) {
   constexpr Index probes = 1001;  // so that the origin is no sentinel
@@ -78,10 +88,11 @@ plain::Alignment align_clouds(Cloud source, Cloud target, const AlignOptions& op
   const Tree tree(target);
   const auto [motion, ambiguous] =
       (options.refine ? place_by_icp : place_by_frames)(source, target, tree, options.overlap);
-  plain::Alignment out{{d + 1, d + 1, std::vector<double>((d + 1) * (d + 1))},
-                       rmse_of(motion, source, tree, options.overlap) / target.unit,
-                       ambiguous};
   const Vec3 shift = target.restore(motion.shift) - motion.rotation * source.restore(Vec3::Zero());
+  const double rmse =
+      rmse_of(motion, points_to_measure(std::move(source), options.refine), tree, options.overlap);
+  plain::Alignment out{
+      {d + 1, d + 1, std::vector<double>((d + 1) * (d + 1))}, rmse / target.unit, ambiguous};
   for (Index i = 0; i < d; ++i) {
     for (Index j = 0; j < d; ++j) out.transform.values[i * (d + 1) + j] = motion.rotation(i, j);
     out.transform.values[i * (d + 1) + d] = shift[i];

@@ -158,7 +158,9 @@ void spread_out(const Cloud& cloud, std::vector<double>& values) {
   values = std::move(all);
 }
 
-void fill_points(const Cloud& cloud, const Matrix& along, plain::PrincipalAxes& out) {
+/// The cloud's points lie along the axes.
+void fill_points(const Cloud& cloud, bool has_outliers, plain::PrincipalAxes& out) {
+  const Matrix& along = cloud.x;
   const Index n = along.rows();
   out.projections.resize(n);
   out.residuals.resize(n);
@@ -169,7 +171,8 @@ void fill_points(const Cloud& cloud, const Matrix& along, plain::PrincipalAxes& 
     residuals = along.col(1).array().abs() * back;
   } else {
     residuals = (along.col(1).array().square() + along.col(2).array().square()).sqrt() * back;
-    for (Index i = 0; i < n; ++i) {
+    // Beside outliers, no one unit keeps every square in range.
+    for (Index i = 0; i < n && has_outliers; ++i) {
       const bool squares_fit = residuals[i] > 1e-150 * back && residuals[i] < infinity;
       if (!squares_fit) residuals[i] = std::hypot(along(i, 1), along(i, 2)) * back;
     }
@@ -221,7 +224,8 @@ plain::PrincipalAxes describe(Cloud cloud, const AxesOptions& options) {
   plain::PrincipalAxes out;
   const bool selects = options.robust != Robust::none || cloud.is_weighted();
   const Rows inliers = selects ? points_to_use(cloud, options) : Rows();
-  if (!selects || static_cast<Index>(inliers.size()) == cloud.size()) {
+  const bool uses_all = !selects || static_cast<Index>(inliers.size()) == cloud.size();
+  if (uses_all) {
     measure(cloud, options, out);
     out.inliers.assign(cloud.total, cloud.rows.empty() ? 1 : 0);
     for (const Index row : cloud.rows) out.inliers[row] = 1;
@@ -236,7 +240,7 @@ plain::PrincipalAxes describe(Cloud cloud, const AxesOptions& options) {
     pose.mean *= cloud.unit / used.unit;
     cloud.x = project(std::move(cloud.x), pose);
   }
-  fill_points(cloud, cloud.x, out);
+  fill_points(cloud, !uses_all, out);
   return out;
 }
 

@@ -13,7 +13,7 @@ namespace {
 /// With this many vertices a sphere, the worst case, loses about 1% of its width.
 constexpr Index most_vertices = 200;
 /// How many of the faces' boxes are improved, and how many of those are tried on every point.
-constexpr std::size_t improved_boxes = 6;
+constexpr std::size_t improved_boxes = 4;
 constexpr int most_passes = 6;
 /// A box that every point enlarges by less than this is as good as it seemed.
 constexpr double volume_tolerance = 1e-3;
@@ -25,6 +25,21 @@ struct Trial {
   bool operator<(const Trial& other) const { return volume < other.volume; }
 };
 
+/// The squared radius of a ball about the mean that lies inside the hull, once points are scaled.
+double inner_radius2(const Matrix& along, const Vec3& scale) {
+  constexpr Index probes = 1024;
+  constexpr Index vertices = 32;
+  std::vector<Vec3> some;
+  for (Index i = 0; i < probes; ++i)
+    some.emplace_back(along.row(i * along.rows() / probes).transpose().cwiseProduct(scale));
+  const Hull hull = convex_hull(some, vertices);
+  double radius = hull.faces.empty() ? 0 : infinity;
+  for (std::size_t f = 0; f < hull.faces.size(); ++f) {
+    radius = std::min(radius, std::max(hull.normal(f).dot(hull.vertices[hull.faces[f][0]]), 0.0));
+  }
+  return radius * radius;
+}
+
 /// The point farthest from the mean in each of 6,000 directions, once the cloud is made round.
 std::vector<Vec3> outermost(const Matrix& along, const Vec3& spread) {
   constexpr Index side = 32;  // cells along a face of the cube map
@@ -35,10 +50,13 @@ std::vector<Vec3> outermost(const Matrix& along, const Vec3& spread) {
   } else {
     std::vector<double> farthest(cells, 0);
     const Vec3 scale = spread.cwiseInverse();
+    const double inner2 = inner_radius2(along, scale);
     for (Index i = 0; i < along.rows(); ++i) {
       const double x = along(i, 0) * scale[0];
       const double y = along(i, 1) * scale[1];
       const double z = along(i, 2) * scale[2];
+      const double radius2 = x * x + y * y + z * z;
+      if (radius2 < inner2) continue;
       const double at[] = {x, y, z, x, y};
       const double largest = std::max(std::max(std::abs(x), std::abs(y)), std::abs(z));
       const int past_x = static_cast<int>(std::abs(x) < largest);
@@ -47,7 +65,6 @@ std::vector<Vec3> outermost(const Matrix& along, const Vec3& spread) {
       const auto step = [&](int j) { return static_cast<Index>(at[axis + j] * zoom + 0.5 * side); };
       const Index cell =
           ((2 * axis + static_cast<int>(at[axis] < 0)) * side + step(1)) * side + step(2);
-      const double radius2 = x * x + y * y + z * z;
       if (radius2 > farthest[cell]) std::tie(farthest[cell], chosen[cell]) = std::pair(radius2, i);
     }
   }
@@ -62,11 +79,7 @@ std::vector<Vec3> outermost(const Matrix& along, const Vec3& spread) {
 class BoxSearch {
  public:
   explicit BoxSearch(Hull hull) : hull_(std::move(hull)), sides_(hull_.vertices.size(), both) {
-    for (const auto& [a, b, c] : hull_.faces) {
-      const Vec3& corner = hull_.vertices[a];
-      normals_.push_back(
-          (hull_.vertices[b] - corner).cross(hull_.vertices[c] - corner).stableNormalized());
-    }
+    for (std::size_t f = 0; f < hull_.faces.size(); ++f) normals_.push_back(hull_.normal(f));
     on_hull_ = hull_.vertices.size();
   }
 
@@ -94,7 +107,7 @@ class BoxSearch {
   /// Turns the box about each of its axes (Barequet and Har-Peled, 2001), and tilts them by ever
   /// smaller angles, which frees it where no single turn helps.
   Trial improve(const Mat3& axes) {
-    constexpr int tilts = 21;
+    constexpr int tilts = 15;
     constexpr double golden_angle = 2.399963229728653;  // spreads the tilts' directions evenly
     Trial best = across(axes.row(2));
     const auto attempt = [&](const Vec3& axis) {
@@ -112,7 +125,7 @@ class BoxSearch {
     for (int t = 0; t < tilts; ++t) {
       const Vec3 way = std::cos(golden_angle * t) * best.axes.row((t + 1) % 3) +
                        std::sin(golden_angle * t) * best.axes.row((t + 2) % 3);
-      if (!attempt(best.axes.row(t % 3).transpose() + angle * way)) angle *= 0.85;
+      if (!attempt(best.axes.row(t % 3).transpose() + angle * way)) angle *= 0.8;
     }
     turn();
     return best;

@@ -120,6 +120,11 @@ class Quickhull {
 
 }  // namespace
 
+Vec3 Hull::normal(std::size_t face) const {
+  const auto& [a, b, c] = faces[face];
+  return (vertices[b] - vertices[a]).cross(vertices[c] - vertices[a]).stableNormalized();
+}
+
 Hull convex_hull(const std::vector<Vec3>& points, Index most) {
   Quickhull quickhull(points);
   for (Index count = 4; count < most && quickhull.grow();) ++count;

@@ -10,6 +10,9 @@ namespace eigenpca::detail::geometry {
 struct Hull {
   std::vector<Vec3> vertices;
   std::vector<std::array<int, 3>> faces;  ///< Anticlockwise from outside.
+
+  /// Outward, and of length 1 unless the face has no area.
+  Vec3 normal(std::size_t face) const;
 };
 
 /// The hull to about 1e-6 of its size along each axis, as far as `most` vertices describe it.

@@ -38,11 +38,10 @@ Mat3 between(const Mat3& a, const Mat3& b) {
 
 }  // namespace
 
-Icp::Icp(const Cloud& source, const Surface& target, double overlap, Detail detail)
+Icp::Icp(const Cloud& source, const Surface& target, double overlap, const Surface* own)
     : source_(source),
       target_(target),
-      whole_(detail.whole),
-      own_(detail.own),
+      own_(own),
       kept_(static_cast<Index>(std::ceil(overlap * real(source.size())))) {
   Scatter scatter;
   for (Index i = 0; i < source.size(); ++i) scatter.add(source.point(i) - source.point(0));
@@ -93,23 +92,27 @@ Icp::Fit Icp::refine(const Motion& start, int steps, double width) const {
   }
 }
 
+// After a move that is short beside its distance, the old partner is nearly as close as any. It
+// also holds the motion back a little, which the last stage cannot afford.
+void Icp::find_partner(Pair& pair) const {
+  const double short_move = own_ != nullptr ? 0.03 : 0.25;
+  if (pair.partner != nullptr &&
+      (pair.moved - pair.searched).squaredNorm() <=
+          short_move * short_move * pair.partner->distance2(pair.moved.data()))
+    return;
+  pair.searched = pair.moved;
+  pair.partner = target_.tree().closest(pair.moved.data(), pair.partner).point;
+}
+
 void Icp::pair_up(const Motion& motion, std::vector<Pair>& pairs, Array& errors) const {
   for_parts(
       source_.size(), threads_for(3e-7 * real(source_.size())), [&](Index /*part*/, Range range) {
         for (Index i = range.begin; i < range.end(); ++i) {
           Pair& pair = pairs[i];
           pair.moved = motion(source_.point(i));
-          const Point* const before = pair.partner;
-          pair.partner = (whole_ != nullptr ? *whole_ : target_.tree())
-                             .closest(pair.moved.data(), before)
-                             .point;
-          if (pair.partner != before) {
-            pair.site = whole_ != nullptr
-                            ? target_.tree().closest(pair.partner->at, pair.site).point
-                            : pair.partner;
-          }
+          find_partner(pair);
           pair.offset = pair.moved - Vec3(pair.partner->at);
-          pair.metric = target_.patch(pair.site->row).metric_for(pair.offset);
+          pair.metric = target_.patch(pair.partner->row).metric_for(pair.offset);
           errors[i] = std::sqrt(std::abs(pair.offset.dot(pair.metric * pair.offset)));
           if (own_ != nullptr)
             pair.metric = between(

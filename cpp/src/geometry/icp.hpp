@@ -16,14 +16,8 @@ struct Motion {
 /// It borrows what it is given, and may be used from any number of threads.
 class Icp {
  public:
-  /// What the last stage takes the time for.
-  struct Detail {
-    const Tree* whole;  ///< If not null, `target` is a sample of it, and partners come from it.
-    const Surface*
-        own;  ///< If not null, the source's patches, which then count as much as the target's.
-  };
-  Icp(const Cloud& source, const Surface& target, double overlap,
-      Detail detail = {nullptr, nullptr});
+  /// The last stage gives the source's `own` patches, which then count as much as the target's.
+  Icp(const Cloud& source, const Surface& target, double overlap, const Surface* own = nullptr);
 
   struct Fit {
     Motion motion;
@@ -42,8 +36,8 @@ class Icp {
 
  private:
   struct Pair {
-    const Point* site = nullptr;     // of the sample
-    const Point* partner = nullptr;  // of the whole
+    const Point* partner = nullptr;
+    Vec3 searched;  // where the point was when its partner was sought
     Vec3 moved;
     Vec3 offset;
     Mat3 metric;
@@ -54,13 +48,13 @@ class Icp {
     Twist loosest;
   };
 
+  void find_partner(Pair& pair) const;
   void pair_up(const Motion& motion, std::vector<Pair>& pairs, Array& errors) const;
   Step solve(const Motion& motion, const std::vector<Pair>& pairs, const Array& weights) const;
   Motion advance(const Motion& motion, const Twist& twist) const;
 
   const Cloud& source_;
   const Surface& target_;
-  const Tree* whole_;
   const Surface* own_;
   Index kept_;
   Vec3 mean_;

@@ -27,7 +27,8 @@ constexpr double open_flux = 0.05;
 class Patches {
  public:
   Patches(const NeighbourGraph& graph, const plain::Matrix& normals)
-      : graph_(graph), patch_(graph.size(), -1) {
+      : graph_(graph), patch_(graph.size(), -1), on_border_(graph.size(), 1) {
+    normals_.reserve(graph.size());
     for (Index i = 0; i < graph.size(); ++i) {
       normals_.push_back(get(normals, graph.point(i).row));
       if (!std::isnan(normals_[i][0])) patch_[i] = count_++;
@@ -96,7 +97,7 @@ class Patches {
     return agreement * square * (cautious ? square * square : nearness * nearness);
   }
 
-  std::vector<Link> surest_links(bool cautious) const {
+  std::vector<Link> surest_links(bool cautious) {
     std::vector<Link> surest(count_);
     const int threads = threads_for(5e-9 * real(graph_.size() * graph_.k()));
     for_parts(count_, threads, [&](Index /*part*/, Range patches) {
@@ -105,7 +106,8 @@ class Patches {
         links.clear();
         for (Index m = starts_[p]; m < starts_[p + 1]; ++m) {
           if (m % 16384 == 0) checkpoint();
-          add_votes(members_[m], cautious, links);
+          const Index i = members_[m];
+          if (on_border_[i] != 0) on_border_[i] = add_votes(i, cautious, links) ? 1 : 0;
         }
         for (const Link& link : links) {
           if (std::abs(link.votes) > std::abs(surest[p].votes)) surest[p] = link;
@@ -115,7 +117,9 @@ class Patches {
     return surest;
   }
 
-  void add_votes(Index i, bool cautious, std::vector<Link>& links) const {
+  /// Returns whether the point has any neighbour in another patch.
+  bool add_votes(Index i, bool cautious, std::vector<Link>& links) const {
+    bool any = false;
     for (Index n = 0; n < graph_.k(); ++n) {
       const Index j = graph_.neighbour(i, n);
       const Index to = patch_[j];
@@ -123,7 +127,9 @@ class Patches {
       const auto known = std::find_if(links.rbegin(), links.rend(),
                                       [&](const Link& link) { return link.to == to; });
       (known != links.rend() ? *known : links.emplace_back(Link{to})).votes += vote(i, j, cautious);
+      any = true;
     }
+    return any;
   }
 
   /// By the divergence theorem, the flux of position through a closed surface is positive. On a
@@ -162,6 +168,7 @@ class Patches {
   const NeighbourGraph& graph_;
   std::vector<Vec3> normals_;
   Rows patch_;  // of each point; -1 if it has no normal
+  std::vector<std::uint8_t> on_border_;
   Index count_ = 0;
   Rows starts_;  // of each patch in members_
   Rows members_;

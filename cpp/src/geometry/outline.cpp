@@ -173,7 +173,7 @@ class Outline {
 
 /// Which of the eight directions of a pixel grid a step takes, or -1 if none.
 int chain_code(const Vec3& step) {
-  constexpr double tolerance = 1e-4;  // for contours that were scaled in single precision
+  constexpr double tolerance = 1e-6;  // for contours that were scaled to other units
   const Eigen::Array2d ratios = step.head<2>() / step.cwiseAbs().maxCoeff();
   const Eigen::Array2d signs = (ratios > 0.5).cast<double>() - (ratios < -0.5).cast<double>();
   const bool on_grid = ((ratios - signs).abs() < tolerance).all();  // false for no step at all
@@ -185,16 +185,21 @@ int chain_code(const Vec3& step) {
 /// last leads back to the first. Such a run of rows is kept whole if any of it was.
 void keep_chains(const Cloud& cloud, std::vector<std::uint8_t>& kept) {
   constexpr Index least_corners = 4;
+  constexpr double farthest = 1e3;  // from a sentinel, every point lies along the grid
+  const Array remoteness = cloud.remoteness();
   const auto code = [&](Index from, Index to) {
-    return chain_code(cloud.point(to) - cloud.point(from));
+    const bool near = std::max(remoteness[from], remoteness[to]) < farthest;
+    return near ? chain_code(cloud.point(to) - cloud.point(from)) : -1;
   };
   for (Index first = 0, end = 1; first < cloud.size(); first = end++) {
+    bool encloses = false;
     for (int last = -1; end < cloud.size(); ++end) {
       const int next = code(end - 1, end);
       if (next < 0 || next == last) break;
+      encloses = encloses || (last >= 0 && next != 8 - last);  // not just there and back
       last = next;
     }
-    if (end - first < least_corners || code(end - 1, first) < 0) continue;
+    if (!encloses || end - first < least_corners || code(end - 1, first) < 0) continue;
     const auto run = kept.begin() + first;
     std::fill_n(run, end - first, *std::max_element(run, run + (end - first)));
   }

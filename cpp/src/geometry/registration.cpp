@@ -1,5 +1,5 @@
 // The pose from any start. Many starts get a short ICP on few points, the best few a longer one on
-// more, and only the winner sees the whole target.
+// more, and the winner the longest.
 #include <Eigen/Geometry>
 #include <optional>
 
@@ -52,23 +52,36 @@ class Judge {
     for (const Fit& fit : fits)
       noise_ = std::min(noise_, deviations_per_median * quantile_of(fit.errors, 0.5));
     noise_ = std::max({noise_, target.roughness(), finest * radius});
+    least_cost_ = std::max(cost_of(target.misfits()), 1.0);
   }
 
   /// In units of the noise.
-  double cost(const Fit& fit) const { return (fit.errors / noise_).min(unmatched).square().mean(); }
+  double cost(const Fit& fit) const { return cost_of(fit.errors); }
 
   void sort(std::vector<Fit>& fits) const {
     std::stable_sort(fits.begin(), fits.end(),
                      [&](const Fit& a, const Fit& b) { return cost(a) < cost(b); });
   }
 
-  /// Costs below 1 tell how the points were sampled, not what shape they have.
+  /// Costs below the target's own tell how the points were sampled, not what shape they have. Nor
+  /// does chance: which points of the source happen to fall where the target has a gap.
   bool is_rival(const Fit& other, const Fit& best) const {
-    return cost(other) <= 1.1 * std::max(cost(best), 1.0) + 0.5;
+    constexpr double standard_errors = 3;
+    constexpr double margin = 0.3;  // of the target's own cost
+    const Array terms = (best.errors / noise_).min(unmatched).square();
+    const double chance =
+        std::sqrt(2 * (terms - terms.mean()).square().mean() / real(terms.size()));
+    return cost(other) <=
+           std::max(terms.mean() + standard_errors * chance, least_cost_) + margin * least_cost_;
   }
 
  private:
+  double cost_of(const Array& errors) const {
+    return (errors / noise_).min(unmatched).square().mean();
+  }
+
   double noise_ = infinity;
+  double least_cost_ = 1;
 };
 
 std::vector<Fit> refine_all(const Icp& icp, const std::vector<Motion>& starts, Stage stage,
@@ -97,25 +110,45 @@ class Registration {
         coarse_(few_, rough_, overlap),
         middle_(some_, smooth_, overlap) {}
 
-  /// `whole` may be null, and `copy` is the motion if that is known already.
-  Placement run(const Tree* whole, const std::optional<Motion>& copy) const {
-    const bool partial = overlap_ < 0.8;
+  /// `copy` is the motion if that is known already.
+  Placement run(const std::optional<Motion>& copy) const {
+    constexpr double nearly_all = 0.85;
+    constexpr double most = 0.7;
+    const bool partial = overlap_ < nearly_all;
     std::vector<Fit> fits = finalists(starts(partial));
     // Unless the fit is close all over, the frames may have misled.
-    if (!partial && !fits_well(fits[0], 0.85)) fits = finalists(starts(true));
+    if (!partial && !fits_well(fits[0], nearly_all)) fits = finalists(starts(true));
 
-    const Icp fine(many_, smooth_, overlap_, {whole, &own_});
-    const Fit best = fine.refine(copy.value_or(fits[0].motion), fine_stage.steps, 0);
+    // Few points cannot tell close rivals apart.
+    const Icp wide(many_, smooth_, overlap_);
+    const Icp& referee = fits.size() > 1 ? wide : middle_;
+    if (fits.size() > 1) {
+      std::vector<Motion> motions(fits.size());
+      std::transform(fits.begin(), fits.end(), motions.begin(),
+                     [](const Fit& fit) { return fit.motion; });
+      fits = sorted(wide, motions, {fine_stage.source_points, 2}, 0);
+    }
+
+    const Fit best = Icp(many_, smooth_, overlap_, &own_)
+                         .refine(copy.value_or(fits[0].motion), copy ? 1 : fine_stage.steps, 0);
     const Judge judge(fits, smooth_, middle_.radius());
-    fits.push_back(middle_.refine(best.loosest, 1, 0));
+    fits.push_back(referee.refine(best.loosest, 0, 0));
     const auto is_rival = [&](const Fit& other) {
       return are_apart(other.motion, best.motion) && judge.is_rival(other, fits[0]);
     };
-    return {best.motion, many_.size() <= many_.dims || !fits_well(best, 0.7) ||
-                             std::any_of(fits.begin(), fits.end(), is_rival)};
+    return {copy.value_or(best.motion), many_.size() <= many_.dims || !fits_well(best, most) ||
+                                            std::any_of(fits.begin(), fits.end(), is_rival)};
   }
 
  private:
+  /// The fits to the fine sample of the target, the best first.
+  std::vector<Fit> sorted(const Icp& icp, const std::vector<Motion>& starts, Stage stage,
+                          double width) const {
+    std::vector<Fit> fits = refine_all(icp, starts, stage, width);
+    Judge(fits, smooth_, icp.radius()).sort(fits);
+    return fits;
+  }
+
   bool are_apart(const Motion& a, const Motion& b) const {
     return middle_.distance(a, b) > apart * middle_.radius();
   }
@@ -179,9 +212,7 @@ class Registration {
       const auto is_apart = [&](const Motion& other) { return are_apart(fit.motion, other); };
       if (std::all_of(chosen.begin(), chosen.end(), is_apart)) chosen.push_back(fit.motion);
     }
-    fits = refine_all(middle_, chosen, middle_stage, unmatched * rough_.roughness());
-    Judge(fits, smooth_, middle_.radius()).sort(fits);
-    return fits;
+    return sorted(middle_, chosen, middle_stage, unmatched * rough_.roughness());
   }
 
   double overlap_;
@@ -227,12 +258,10 @@ Placement place_by_icp(const Cloud& source, const Cloud& target, const Tree& who
   if (is_solid(from) && is_solid(to)) {
     Cloud from_skin = skin_of(from);
     Cloud to_skin = skin_of(to);
-    if (from_skin.size() > 0 && to_skin.size() > 0) {
-      return Registration(std::move(from_skin), std::move(to_skin), overlap)
-          .run(copy ? &whole : nullptr, copy);
-    }
+    if (from_skin.size() > 0 && to_skin.size() > 0)
+      std::tie(from, to) = std::pair(std::move(from_skin), std::move(to_skin));
   }
-  return Registration(std::move(from), std::move(to), overlap).run(&whole, copy);
+  return Registration(std::move(from), std::move(to), overlap).run(copy);
 }
 
 }  // namespace eigenpca::detail::geometry

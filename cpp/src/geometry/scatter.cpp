@@ -14,11 +14,12 @@ Scatter scatter_of(const Matrix& x, const Array& weights, const Vec3& centre) {
   Scatter total;
   for (Index first = 0; first < x.rows(); first += block) {
     Scatter part;
-    for (Index i = first; i < std::min(first + block, x.rows()); ++i) {
-      const Vec3 offset(x(i, 0) - centre.x(), x(i, 1) - centre.y(), x(i, 2) - centre.z());
-      weights.size() > 0 ? part.add(offset.x(), offset.y(), offset.z(), weights[i])
-                         : part.add(offset);
-    }
+    const auto add_all = [&](const auto& weight_of) {
+      for (Index i = first; i < std::min(first + block, x.rows()); ++i) {
+        part.add(x(i, 0) - centre.x(), x(i, 1) - centre.y(), x(i, 2) - centre.z(), weight_of(i));
+      }
+    };
+    weights.size() > 0 ? add_all(weights) : add_all([](Index /*row*/) { return 1.0; });
     total = total + part;
   }
   return total;
@@ -92,10 +93,11 @@ Pose fit_pose(const Cloud& cloud, bool standardize) {
 Matrix project(Matrix points, const Pose& pose) {
   const Mat3 axes = pose.axes;
   const Vec3 mean = pose.mean;
-  double* __restrict x = points.col(0).data();
-  double* __restrict y = points.col(1).data();
-  double* __restrict z = points.col(2).data();
   const Index n = points.rows();
+  double* const x = points.data();
+  double* const y = x + n;
+  double* const z = y + n;
+  EIGENPCA_IVDEP
   for (Index i = 0; i < n; ++i) {
     const double dx = x[i] - mean[0];
     const double dy = y[i] - mean[1];

@@ -19,7 +19,7 @@ class Scatter {
     xz_yz_ += weighted * z;
     xy_zz_ += Pair(x, z) * (weight * Pair(y, z));
   }
-  void add(const Vec3& point) { add(point.x(), point.y(), point.z()); }
+  EIGENPCA_INLINE void add(const Vec3& point) { add(point.x(), point.y(), point.z()); }
 
   Scatter operator+(Scatter other) const {
     other.weight_ += weight_;

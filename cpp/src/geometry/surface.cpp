@@ -13,14 +13,13 @@ constexpr Index patch_points = 12;
 /// Enough neighbours for their shape to tell a solid, and its skin, from chance.
 constexpr Index ball_points = 32;
 
-/// Moves bit i of a 21-bit number to place 3 i.
+/// Moves bit i of a 21-bit number to place 3 i, by halving the groups of bits five times.
 std::uint64_t spread_bits(std::uint64_t bits) {
-  std::uint64_t spread = 0;
-  for (unsigned i = 0; i < 21; i += 3) {
-    constexpr std::uint64_t octal[] = {0, 01, 010, 011, 0100, 0101, 0110, 0111};
-    spread |= octal[(bits >> i) & 7U] << (3 * i);
-  }
-  return spread;
+  bits = (bits | bits << 32U) & 0x001f00000000ffffU;
+  bits = (bits | bits << 16U) & 0x001f0000ff0000ffU;
+  bits = (bits | bits << 8U) & 0x100f00f00f00f00fU;
+  bits = (bits | bits << 4U) & 0x10c30c30c30c30c3U;
+  return (bits | bits << 2U) & 0x1249249249249249U;
 }
 
 /// Each point's place along the Z-order curve, and its row, ascending.
@@ -39,27 +38,28 @@ std::vector<std::pair<std::uint64_t, Index>> z_order(const Cloud& cloud, Index c
   return order;
 }
 
-/// Fits the patches, and measures how far each point's nearest other point lies from its own.
+/// Fits the patches, and finds each point's nearest other point.
 class PatchFitter final : public NeighbourhoodSink {
  public:
-  PatchFitter(Index dims, std::vector<Surface::Patch>& patches, Array& misfits)
-      : dims_(dims), patches_(patches), misfits_(misfits) {}
+  PatchFitter(Index dims, std::vector<Surface::Patch>& patches, Rows& nearest)
+      : dims_(dims), patches_(patches), nearest_(nearest) {}
 
   void take(const Neighbourhood& near) override {
-    const Vec3 query(near.query->at);
+    const Point query = *near.query;
     Scatter scatter;
-    Waiting& waiting = waiting_[count_] = {near.query->row, Vec3::Zero()};
-    double least = infinity;
+    Neighbour next{infinity, near.query};
     double most = 0;
     for (Index i = 0; i < near.size; ++i) {
-      const Vec3 offset = Vec3(near.candidates[near.found[i]]->at) - query;
-      scatter.add(offset);
-      const double length2 = offset.squaredNorm();
+      const Point* point = near.candidates[near.found[i]];
+      scatter.add(point->at[0] - query.at[0], point->at[1] - query.at[1],
+                  point->at[2] - query.at[2]);
+      const double length2 = point->distance2(query.at);
       most = std::max(most, length2);
-      if (length2 > 0 && length2 < least)
-        std::tie(least, waiting.step) = std::pair(length2, offset);
+      if (length2 > 0 && length2 < next.distance2) next = {length2, point};
     }
-    patches_[waiting.row].radius = std::sqrt(most);
+    nearest_[query.row] = next.point->row;
+    patches_[query.row].radius = std::sqrt(most);
+    rows_[count_] = query.row;
     spectra_.set(count_, scatter.covariance(1));
     if (++count_ == Spectra::capacity) flush();
   }
@@ -71,25 +71,17 @@ class PatchFitter final : public NeighbourhoodSink {
       // An axis counts by how nearly it is the thinnest. The floor makes both of a line's count.
       const Vec3 values = local.values.array() + (1e-6 * local.values[0] + 1e-300);
       const Vec3 weights = (values[dims_ - 1] / values.array()).min(1).square();
-      const Mat3 metric = local.axes.transpose() * weights.asDiagonal() * local.axes;
-      const auto& [row, step] = waiting_[i];
-      patches_[row].metric = metric;
-      misfits_[row] = std::max(step.dot(metric * step), 0.0);
+      patches_[rows_[i]].metric = local.axes.transpose() * weights.asDiagonal() * local.axes;
     }
     count_ = 0;
   }
 
  private:
-  struct Waiting {
-    Index row;
-    Vec3 step;
-  };
-
   Index dims_;
   std::vector<Surface::Patch>& patches_;
-  Array& misfits_;
+  Rows& nearest_;
   Spectra spectra_;
-  Waiting waiting_[Spectra::capacity];
+  Index rows_[Spectra::capacity];
   Index count_ = 0;
 };
 
@@ -186,22 +178,27 @@ Mat3 Surface::Patch::metric_for(const Vec3& offset) const {
   return metric + past * past * (Mat3::Identity() - metric);
 }
 
-Surface::Surface(const Cloud& points) : tree_(points), patches_(points.size()) {
-  Array misfits(points.size());
+Surface::Surface(const Cloud& points)
+    : tree_(points), patches_(points.size()), misfits_(points.size()) {
+  Rows nearest(points.size());
   for_neighbourhoods(tree_, tree_, {std::min(patch_points, points.size())}, [&](Search search) {
-    PatchFitter fitter(points.dims, patches_, misfits);
+    PatchFitter fitter(points.dims, patches_, nearest);
     search(fitter);
     fitter.flush();
   });
   // Stray points must neither pass for roughness nor claim the space around them.
-  constexpr double ordinary = 0.9;
   Selector selector;
-  roughness_ =
-      std::sqrt(misfits.min(selector.quantile(misfits.data(), misfits.size(), ordinary)).mean());
   Array radii(points.size());
   for (Index i = 0; i < radii.size(); ++i) radii[i] = patches_[i].radius;
   const double widest = 2 * selector.median(radii);
   for (Patch& patch : patches_) patch.radius = std::min(patch.radius, widest);
+  for (Index i = 0; i < points.size(); ++i) {
+    const Vec3 offset = points.point(i) - points.point(nearest[i]);
+    misfits_[i] = std::sqrt(std::abs(offset.dot(patches_[nearest[i]].metric_for(offset) * offset)));
+  }
+  constexpr double ordinary = 0.9;
+  const double limit = selector.quantile(misfits_.data(), misfits_.size(), ordinary);
+  roughness_ = std::sqrt(misfits_.min(limit).square().mean());
 }
 
 }  // namespace eigenpca::detail::geometry

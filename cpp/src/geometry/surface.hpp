@@ -34,13 +34,16 @@ class Surface {
 
   const Tree& tree() const { return tree_; }
   const Patch& patch(Index row) const { return patches_[row]; }
-  /// The root mean square distance of a point from the patch of the next: what noise and the gaps
-  /// between points leave of a perfect fit.
+  /// The distance of each point from the patch of the next: what noise and the gaps between points
+  /// leave of a perfect fit.
+  const Array& misfits() const { return misfits_; }
+  /// Their root mean square, without the strays'.
   double roughness() const { return roughness_; }
 
  private:
   Tree tree_;
   std::vector<Patch> patches_;
+  Array misfits_;
   double roughness_ = 0;
 };
 

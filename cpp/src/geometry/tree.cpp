@@ -106,7 +106,7 @@ void list_leaves(const Node& node, std::vector<const Node*>& leaves) {
 
 /// Calls visit(child, its squared distance), for the nearer child first.
 template <class Visit>
-void visit_children(const Node& node, const double* query, const Visit& visit) {
+EIGENPCA_INLINE void visit_children(const Node& node, const double* query, const Visit& visit) {
   double gaps[2];
   for (int c = 0; c < 2; ++c) gaps[c] = node.children[c].box.distance2(query, query);
   const int nearer = gaps[1] < gaps[0] ? 1 : 0;

@@ -31,7 +31,7 @@ struct Box {
     }
   }
   /// The squared distance to the box from `from` to `to`, or to a point if both are the same.
-  double distance2(const double* from, const double* to) const {
+  EIGENPCA_INLINE double distance2(const double* from, const double* to) const {
     using Pair = Eigen::Array2d;
     const Pair xy = (Pair(low) - Pair(to)).max(Pair(from) - Pair(high)).max(0).square();
     const Pair z = (Pair(low[2], from[2]) - Pair(to[2], high[2])).max(0).square();
