@@ -1,12 +1,17 @@
-"""Point cloud geometry against NumPy, SciPy, scikit-learn and small_gicp.
+"""Point cloud geometry against NumPy, SciPy, scikit-learn, OpenCV, trimesh, small_gicp and Open3D.
 
-Set EIGENPCA_BENCH_SCAN to an (n, 3) .npy file to add a real scan to the generated ones.
+Open3D is raced if it is installed. Real scans are added from the environment: EIGENPCA_BENCH_SCAN
+is an (n, 3) .npy file, and EIGENPCA_BENCH_PAIR an .npz file of `source`, `target` and their motion
+`T_target_source`.
 """
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +42,22 @@ def races() -> Iterator[Race]:
     yield _normals_race("1,000,000 points in scan order", scan)
     if path := os.environ.get("EIGENPCA_BENCH_SCAN"):
         yield _normals_race(Path(path).name, np.load(path).astype(np.float64))
+
+
+def scaling_races(sizes: tuple[int, ...] = (10**4, 10**5, 10**6, 10**7)) -> Iterator[Race]:
+    """Boxes, ICP and oriented normals as the cloud grows. A peer drops out once it takes long."""
+    rng = np.random.default_rng(0)
+    for n in sizes:
+        yield _rectangle_race(rng, n)
+        yield _box_race(rng, n)
+        yield _icp_race(f"two samplings of {n:,} points", *_scan_pair(rng, n))
+        if n <= 10**6:  # ten million take most of a minute over the rounds
+            yield _orientation_race(rng, max(n, 20_000))
+            yield _places_race(rng, n)
+    if path := os.environ.get("EIGENPCA_BENCH_PAIR"):
+        pair = np.load(path)
+        clouds = (pair[name].astype(np.float64) for name in ("source", "target", "T_target_source"))
+        yield _icp_race(Path(path).name, *clouds)
 
 
 def _sine(a: Array, b: Array) -> float:
@@ -130,8 +151,13 @@ def _align_race(rng: np.random.Generator) -> Race:
     def error(result: Any) -> float:
         return float(np.abs(result.transform[:3, :3] - turn).max())
 
-    name = "align, 20,000 × 3"
-    return Race(name, lambda: geometry.align(source, target), {"NumPy and SciPy": theirs}, error)
+    name = "align by frames alone, 20,000 × 3"
+    return Race(
+        name,
+        lambda: geometry.align(source, target, refine=False),
+        {"NumPy and SciPy": theirs},
+        error,
+    )
 
 
 def _branches_race(rng: np.random.Generator) -> Race:
@@ -178,3 +204,104 @@ def _normals_race(name: str, points: Array) -> Race:
         return geometry.local_pca(points, NEIGHBOURS, n_jobs=THREADS)
 
     return Race(f"normals, {name}", ours, {"small_gicp": theirs}, error)
+
+
+def _rectangle_race(rng: np.random.Generator, n: int) -> Race:
+    import cv2
+
+    points = (rng.uniform(size=(n, 2)) @ [[300, 150], [-20, 40]]).astype(np.float32)
+
+    def error(result: Any) -> float:
+        return float(abs(result.volume / np.prod(cv2.minAreaRect(points)[1]) - 1))
+
+    peers: dict[str, Any] = {"OpenCV": lambda: cv2.minAreaRect(points)}
+    return Race(f"bounding_box, {n:,} × 2", lambda: geometry.bounding_box(points), peers, error)
+
+
+def _box_race(rng: np.random.Generator, n: int) -> Race:
+    import trimesh
+
+    points = Rotation.from_rotvec([1.0, -2.0, 0.5]).apply(rng.uniform(size=(n, 3)) * [5, 3, 1])
+
+    def theirs() -> Any:
+        return trimesh.bounds.oriented_bounds(points)
+
+    def error(result: Any) -> float:
+        """How far our volume lies above theirs."""
+        return max(float(result.volume / theirs()[1].prod() - 1), 0.0)
+
+    race = Race(f"bounding_box, {n:,} × 3", lambda: geometry.bounding_box(points), {})
+    return replace(race, peers={"trimesh": theirs}, error=error) if n <= 10**6 else race
+
+
+def _scan_pair(rng: np.random.Generator, n: int) -> tuple[Array, Array, Array]:
+    """Two samplings of rolling ground, and a motion small enough for a peer that needs a start."""
+    x, y = rng.uniform(0, 1, (2, 2, n)) * [[[40]], [[25]]]
+    height = 2 * np.sin(x**2 / 150) * np.cos(y / 4) + y**2 / 200
+    source, target = np.stack([x, y, rng.normal(height, 0.01)], axis=-1)
+    motion = np.eye(4)
+    motion[:3] = np.c_[Rotation.from_rotvec([0.01, 0, 0.02]).as_matrix(), [0.3, -0.2, 0.1]]
+    return source, target @ motion[:3, :3].T + motion[:3, 3], motion
+
+
+def _icp_race(name: str, source: Array, target: Array, motion: Array) -> Race:
+    import small_gicp
+
+    def error(result: Any) -> float:
+        """In degrees."""
+        turn = Rotation.from_matrix(result.transform[:3, :3] @ motion[:3, :3].T)
+        return float(np.degrees(turn.magnitude()))
+
+    def ours() -> object:
+        return geometry.align(source, target, n_jobs=THREADS)
+
+    peers: dict[str, Any] = {
+        "small_gicp, from a good start": lambda: small_gicp.align(
+            target, source, num_threads=THREADS
+        )
+    }
+    return Race(f"align, {name}", ours, peers, error)
+
+
+def _torus(rng: np.random.Generator, n: int) -> tuple[Array, Array]:
+    """Points and their outward normals."""
+    around, over = rng.uniform(0, 2 * np.pi, (2, n, 1))
+    spoke = np.hstack([np.cos(around), np.sin(around), 0 * around])
+    normals = spoke * np.cos(over) + np.sin(over) * [0, 0, 1]
+    return 2 * spoke + 0.6 * normals, normals
+
+
+def _orientation_race(rng: np.random.Generator, n: int) -> Race:
+    points, outward = _torus(rng, n)
+
+    def theirs() -> object:
+        open3d = import_module("open3d")
+        cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points))
+        cloud.estimate_normals(open3d.geometry.KDTreeSearchParamKNN(NEIGHBOURS))
+        cloud.orient_normals_consistent_tangent_plane(NEIGHBOURS)
+        return cloud
+
+    def error(result: Any) -> float:
+        """The share that points inward."""
+        return float(((result.normals * outward).sum(axis=1) <= 0).mean())
+
+    def ours() -> object:
+        return geometry.local_pca(points, NEIGHBOURS, orient="consistent", n_jobs=THREADS)
+
+    peers: dict[str, Any] = {"Open3D": theirs} if n <= 20_000 and find_spec("open3d") else {}
+    return Race(f"consistent normals, a torus of {n:,} points", ours, peers, error)
+
+
+def _places_race(rng: np.random.Generator, n: int) -> Race:
+    points, places = _torus(rng, n)[0], _torus(rng, n)[0]
+    radius = (300 / n) ** 0.5  # holds about as many points as the cap
+
+    def ours() -> object:
+        return geometry.local_pca(
+            points, at=places, radius=radius, max_neighbours=NEIGHBOURS, n_jobs=THREADS
+        )
+
+    peers: dict[str, Any] = {
+        "our own, without them": lambda: geometry.local_pca(points, NEIGHBOURS, n_jobs=THREADS)
+    }
+    return Race(f"normals with at and max_neighbours, {n:,} points", ours, peers)

@@ -47,7 +47,7 @@ def least_area(points):
     return (np.ptp(turned.real, axis=1) * np.ptp(turned.imag, axis=1)).min()
 
 
-@pytest.mark.parametrize("n", [7, 200, 1500])
+@pytest.mark.parametrize("n", [8, 200, 1500])
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_rectangle_is_exact(kind, n):
     points = make(kind, 2, n)

@@ -7,7 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
-from eigenpca.geometry import direction_field, principal_axes
+from eigenpca.geometry import bounding_box, direction_field, principal_axes
 from eigenpca.plot import _geometry as plot
 
 
@@ -52,7 +52,7 @@ def test_direction_field(d):
 @pytest.mark.parametrize("d", [2, 3])
 def test_axes_draw_every_edge_of_a_box(d):
     points = np.random.default_rng(0).normal(size=(8, 5, d)) * [5, 2, 1][:d]
-    fit, box = geometry.principal_axes(points), geometry.bounding_box(points)
+    fit, box = principal_axes(points), bounding_box(points)
     for ax, corners in [
         (plot.axes(points, fit, box=True), fit.box),
         (plot.axes(points, fit, box=box), box.corners),

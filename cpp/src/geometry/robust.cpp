@@ -112,9 +112,11 @@ Rows pursue(const Cloud& cloud, double share) {
     excess.setZero();
     for (Index a = 0; a < cloud.dims; ++a) {
       const Vec3 axis = pose.axes.row(a);
-      distances_from(used, axis, axis.dot(pose.mean), distances);
+      // A clump in line with the object lies in every slab, and drags the mean along the axis.
+      const double level = selector.median(Vector(used.x.lazyProduct(axis)));
+      distances_from(used, axis, level, distances);
       const double limit = robust_width * selector.median(distances) + least_limit(cloud, pose);
-      distances_from(cloud, axis, axis.dot(pose.mean), distances);
+      distances_from(cloud, axis, level, distances);
       excess = excess.max(distances - limit);
     }
     return rows_within(excess, 0);
@@ -175,7 +177,7 @@ Rows find_inliers(const Cloud& cloud, Robust method, double max_outliers) {
   if (!cloud.is_weighted()) return inliers_of(cloud, method, max_outliers);
   const Rows copies = repeat_by_weight(cloud.weights);
   Cloud repeated = cloud.subset(copies);
-  repeated.weights = {};
+  repeated.weights.resize(0);
   const Rows kept = inliers_of(repeated, method, max_outliers);
 
   // A point that was missed is an inlier if it lies in the box of those that were kept.
