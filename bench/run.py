@@ -49,6 +49,7 @@ def main() -> None:
         "map": lambda: import_module("large").memory_map(),
         "storage": lambda: import_module("storage").run(arguments.size),
         "geometry": lambda: run_races(import_module("geometry").races()),
+        "clouds": lambda: run_races(import_module("geometry").scaling_races()),
         "sweep": lambda: import_module("sweep").run(),
         "corners": lambda: import_module("corners").run(),
         "native": lambda: import_module("native").run(arguments.programs),

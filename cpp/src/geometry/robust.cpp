@@ -95,7 +95,10 @@ Slab thinnest_slab(const Cloud& cloud, const Vec3& across, double share) {
 // The direction of least robust scale is sought first and the main axis last. A maximum of the
 // scale is too flat to place an axis within a degree, while a minimum is sharp.
 Rows pursue(const Cloud& cloud, double share) {
-  Array excess = Array::Zero(cloud.size());  // how far each point lies outside the slabs
+  // A heap of sentinels lies in every plane through it, so the search is among the points near the
+  // median, which is the origin.
+  constexpr double remote = 10;
+  Array excess = cloud.remoteness() - remote;  // positive for the points that are left out
   Array distances;
   Vec3 across(0, 0, cloud.dims == 2 ? 1 : 0);
   for (Index found = 1; found < cloud.dims; ++found) {
