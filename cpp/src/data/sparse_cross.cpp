@@ -66,7 +66,7 @@ class SparseProducts::CrossProduct {
         round.push_back(next_band(done));
       const auto count = static_cast<Index>(round.size());
       parallel_for(count, threads, [&](Index b) { load(bands[b], round[b]); });
-      const Index step = std::clamp<Index>(d_ / (4 * threads), 1, task_columns);
+      const Index step = std::clamp<Index>(d_ / (Index{4} * threads), 1, task_columns);
       parallel_for((d_ + step - 1) / step, threads, [&](Index task) {
         for (Index b = 0; b < count; ++b)
           add(bands[b], {task * step, std::min(step, d_ - task * step)});

@@ -9,12 +9,19 @@
 namespace eigenpca::detail {
 namespace {
 
-/// A panel is narrowed until it takes about this much. Each thread that scatters holds three.
-constexpr Index panel_bytes = 8 << 20;
+/// Two panels of this size, one gathered from and one scattered to, share the second-level cache.
+constexpr Index cached_panel_bytes = 256 << 10;
 
-/// How many cache lines wide the panels of this matrix are.
-Index cache_lines_for(const SparseMatrix& matrix) {
-  return std::clamp<Index>(panel_bytes / (64 * matrix.line_length()), 1, panel_lines);
+/// Larger ones are held to this size for the sake of memory. Each thread that scatters has three.
+constexpr Index largest_panel_bytes = 8 << 20;
+
+/// How many cache lines wide the panels are. Each costs a pass over the entries, so if those are
+/// `converted` on the way, or if even the narrowest would leave the cache, few and wide is best.
+Index cache_lines_for(const SparseMatrix& matrix, bool converted) {
+  const Index narrowest = 64 * matrix.line_length();
+  const bool cached = !converted && narrowest <= 2 * cached_panel_bytes;
+  return std::clamp<Index>((cached ? cached_panel_bytes : largest_panel_bytes) / narrowest, 1,
+                           panel_lines);
 }
 
 /// This many rows of a panel stay in cache while their columns are visited in turn.
@@ -203,7 +210,7 @@ class SparseProducts::Panel {
 
 void SparseProducts::multiply(const MatrixRef& in, Steps steps, Arithmetic arithmetic,
                               Sink sink) const {
-  const Index lines = cache_lines_for(matrix_);
+  const Index lines = cache_lines_for(matrix_, base_.size() > 0);
   const bool single = arithmetic != Arithmetic::float64;
   for_tiles({0, in.cols()}, lines * (single ? line_width<float> : line_width<double>),
             [&](Range cols) {
@@ -223,7 +230,7 @@ Matrix SparseProducts::multiply(const MatrixRef& in, Steps steps, Arithmetic ari
 
 // A few columns at a time, since the intermediate is as long as a line.
 Matrix SparseProducts::scatter_then_gather(const MatrixRef& in, Arithmetic arithmetic) const {
-  const Index lines = cache_lines_for(matrix_);
+  const Index lines = cache_lines_for(matrix_, base_.size() > 0);
   Matrix out(in.rows(), in.cols());
   for_pieces({0, in.cols()}, lines * line_width<float>, [&](Range cols) {
     const Matrix middle =

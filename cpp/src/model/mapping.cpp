@@ -112,11 +112,9 @@ class TiledProduct {
     return {height, depth, width, width, x_.prefers_row_major(), output_by_rows()};
   }
 
+  /// This tile, the next and one panel share the second-level cache.
   Tiling panel_tiling() const {
-    // Weights that do not share the second-level cache with two tiles are fetched for each tile.
-    constexpr Index cached_weights = (512 << 10) / sizeof(T);
-    const Index height = inputs() * outputs() <= cached_weights ? block_rows : 4 * block_rows;
-    return {height, inputs(), outputs(), panel_width<T>, true, true};
+    return {2 * block_rows, inputs(), outputs(), panel_width<T>, true, true};
   }
 
   /// A wide column-major result is written in long runs down a few columns at a time.
