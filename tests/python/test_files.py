@@ -69,13 +69,15 @@ def test_version_1_files_still_open():
     rows = np.array([[1, 2, 9], [4, np.nan, 7], [2, 8, 3], [5, 1, 1], [7, 4, 6.0]])
     table = pd.DataFrame(rows, columns=["x", "y", "z"])
     options = {"standardize": True, "missing": "mean", "whiten": True}
+    # That release scaled a column by its filled values, and a saved model keeps its scales.
+    as_saved = PCA(2, standardize=True, whiten=True).fit_transform(table.fillna(table.mean()))
     for model in (
         eigenpca.load(OLD_FILES / "model-v1.epca"),
         pickle.loads((OLD_FILES / "model-v1.pickle").read_bytes()),
     ):
         assert model.get_params() == PCA(2, **options).get_params()
         assert_array_equal(model.feature_names_in_, table.columns)
-        assert_allclose(model.transform(table), PCA(2, **options).fit_transform(table), atol=1e-12)
+        assert_allclose(model.transform(table), as_saved, atol=1e-12)
     stream = eigenpca.load(OLD_FILES / "stream-v1.epca")
     assert_same_model(stream.partial_fit(table[3:]), PCA(2, **options).fit(table))
 

@@ -82,8 +82,8 @@ struct Model {
   FitReport report;
   std::shared_ptr<const detail::Projection> projection;  ///< Derived from the fields above.
 
-  /// n x d to n x k. Unless `may_allocate`, dense data is read through the stack alone (except with
-  /// Missing::iterative), which is a little slower on large batches.
+  /// n x d to n x k. Unless `may_allocate`, dense data goes through a workspace that each thread
+  /// allocates once, if gaps are filled as in the fit and not iteratively. It is a bit slower.
   void transform(const DataView& x, OutputView scores, const Options& options,
                  bool may_allocate = true) const;
   /// n x k to n x d.

@@ -48,12 +48,12 @@ HeldRows collect(const DataView& x, WeightView weights, const Model& model,
                   mat(values).t().middle_rows(first + rows.begin, rows.size));
     });
   });
-  const std::vector<double> decayed = {weights.data, weights.data + weights.size};
+  const std::vector<double> decayed = decayed_weights(weights, n, options.halflife);
   HeldRows rows{std::move(values), Array(n)};
   Index kept = 0;
   for (Index i = 0; i < n; ++i) {
     if (i % 64 == 0) checkpoint();
-    rows.weights[kept] = decayed.empty() ? 1 : decayed[i];
+    rows.weights[kept] = decayed[i];
     const auto row = rows.values.col(i).array();
     rows.values.col(kept) = row.isNaN().select(gap, row * model.projection->divisor);
     if (rows.weights[kept] > 0) ++kept;
