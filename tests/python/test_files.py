@@ -6,6 +6,7 @@ import os
 import pickle
 import signal
 import struct
+from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
@@ -109,11 +110,11 @@ def test_a_version_1_stream_with_gaps_is_migrated_and_goes_on():
 
 
 def version_2_models():
-    """Between them, they use every field that version 2 added."""
-    rows = np.c_[np.arange(90.0).reshape(30, 3) ** 2 % 13, np.full(30, -1)]
+    """With the robust fit below, they use every field that version 2 added."""
+    rows = np.c_[np.arange(90.0).reshape(30, 3) ** 2 % 97 / 8, np.full(30, -1)]
     rows[7, :2] = 90
     coded = {"missing": "mean", "missing_values": -1}
-    model = PCA(1, standardize=[1, 2, 3, 4], clip=20, robust=True, **coded).fit(rows)
+    model = PCA(1, standardize=[1, 2, 3, 4], clip=20, **coded).fit(rows)
     stream = IncrementalPCA(2, standardize="pareto", halflife=10, **coded).fit(rows)
     return rows, {"model": model.calibrate(rows), "stream": stream}
 
@@ -125,7 +126,9 @@ def test_version_2_files_still_open():
         assert_equal(old[name].get_params(), model.get_params())
         assert old[name].report_.empty_features == (3,)
         assert_allclose(old[name].score_samples(rows), model.score_samples(rows))
-    assert old["model"].limits_.q > 0 and not old["model"].inliers_[7]
+    assert_allclose(astuple(old["model"].limits_), astuple(models["model"].limits_))
+    robust = eigenpca.load(OLD_FILES / "robust-v2.epca")  # of the first three columns
+    assert robust.robust and robust.inliers_.sum() == robust.n_samples_ and not robust.inliers_[7]
     assert_same_model(old["stream"].partial_fit(rows), models["stream"].partial_fit(rows))
 
 
