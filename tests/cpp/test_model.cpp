@@ -64,7 +64,7 @@ TEST(gaps_in_blocks_are_filled) {
   CHECK(filled.isApprox(low_rank(), 1e-6));
   MatrixXd too_short(50, x.cols());
   CHECK_THROWS(
-      std::invalid_argument, "out has shape",
+      std::invalid_argument, "out has 50 rows",
       estimator.model(options)->impute(view_of(blocks), eigenpca::output_view(too_short), options));
 }
 

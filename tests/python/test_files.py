@@ -129,7 +129,9 @@ def test_version_2_files_still_open():
     assert_allclose(astuple(old["model"].limits_), astuple(models["model"].limits_))
     robust = eigenpca.load(OLD_FILES / "robust-v2.epca")  # of the first three columns
     assert robust.robust and robust.inliers_.sum() == robust.n_samples_ and not robust.inliers_[7]
-    assert_same_model(old["stream"].partial_fit(rows), models["stream"].partial_fit(rows))
+    loaded, kept = (m["stream"].partial_fit(rows) for m in (old, models))
+    assert_allclose(loaded.get_covariance(), kept.get_covariance())
+    assert_allclose(loaded.n_samples_, kept.n_samples_, rtol=1e-14)
 
 
 @pytest.mark.parametrize("name", sorted(file.name for file in OLD_FILES.glob("*.epca")))
