@@ -74,9 +74,7 @@ Array effective_weights(const Model& model, const DataView& x, WeightView weight
                         const Options& options) {
   const Index rows = count_rows(x);
   const Source checked(DataView{{nullptr, Type::float64, rows, x.cols()}}, weights);
-  Array result = Array::Ones(rows);
-  if (weights.data != nullptr) result = Array::Map(weights.data, rows);
-  for (Index i = 0; i < rows; ++i) result[i] *= std::exp2(real(i + 1 - rows) / options.halflife);
+  Array result = array_of(decayed_weights(weights, rows, options.halflife));
   if (model.missing != Missing::drop) return result;
   return measure_all(model, RowMeasure::q_residual, x, rows, options).isNaN().select(0, result);
 }
