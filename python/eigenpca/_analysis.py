@@ -12,6 +12,7 @@ from eigenpca._arrays import Array
 from eigenpca._fitted import Fitted
 from eigenpca._inputs import read, read_weights
 from eigenpca._progress import with_bar
+from eigenpca._values import Blocks
 
 if TYPE_CHECKING:
     from eigenpca._methods import Methods
@@ -69,7 +70,11 @@ class Analysis(Fitted):
             raise TypeError(f"folds={folds!r} must be an integer from 2 to the number of rows.")
         state = self._fitted()
         values, names = read(X)
-        weights = None if sample_weight is None else read_weights(sample_weight, values)
+        if isinstance(values, Blocks) and values.shuffled:
+            raise ValueError(
+                "X shuffles its rows, and calibrate needs them in order. Turn that off."
+            )
+        weights = read_weights(sample_weight, values)
         arguments = state, values, names, weights, self, float(alpha), int(folds)
         if self.progress:
             with_bar(lambda bar: _core.calibrate(*arguments, bar))

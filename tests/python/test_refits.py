@@ -37,13 +37,22 @@ def test_data_in_blocks(held):
     assert_allclose(*(m.varimax().transform(x) for m, x in zip(models, (held, X), strict=True)))
 
 
+def test_weights_on_data_in_blocks(held):
+    weights = np.arange(240) % 3
+    models = [PCA("parallel", robust=True).fit(rows, sample_weight=weights) for rows in (held, X)]
+    assert_same_model(*models)
+    for model, rows in zip(models, (held, X), strict=True):
+        model.calibrate(rows, sample_weight=weights)
+    assert_allclose(*(model.limits_.q for model in models))
+
+
 @pytest.mark.parametrize("options", [{"robust": True}, {"n_components": "parallel"}], ids=str)
 def test_one_pass_is_not_enough(options):
-    with pytest.raises(ValueError, match="robust|parallel"):
+    with pytest.raises(ValueError, match=r"robust|parallel"):
         PCA(**options).partial_fit(X)
-    with pytest.raises(ValueError, match="robust|parallel"):
+    with pytest.raises(ValueError, match=r"robust|parallel"):
         PCA(**options).fit(batch for batch in np.split(X, 2))
-    with pytest.raises((ValueError, TypeError), match="once|generator"):
+    with pytest.raises((ValueError, TypeError), match=r"once|generator"):
         PCA(2).fit(X).calibrate(batch for batch in np.split(X, 2))
 
 

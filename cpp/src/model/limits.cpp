@@ -32,7 +32,7 @@ Array held_out_q(const DataView& x, const Array& weights, const Options& options
       refuse("With one of ", folds, " blocks left out, ", others.sum(), " rows remain, and a refit",
              " needs ", needed, ". Pass more rows, or use more folds or fewer components.");
     }
-    const auto model = fit_any(x, weights_of(others), options).model;
+    const auto model = refit(x, others, options);
     q.segment(begin, end - begin) =
         measure_all(*model, RowMeasure::q_residual, x, rows, options).segment(begin, end - begin);
   }

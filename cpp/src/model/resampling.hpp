@@ -6,8 +6,6 @@
 
 namespace eigenpca::detail {
 
-inline WeightView weights_of(const Array& weights) { return {weights.data(), weights.size()}; }
-
 inline Array mask_weights(const std::vector<std::uint8_t>& mask) {
   return Values<std::uint8_t>::Map(mask.data(), static_cast<Index>(mask.size())).cast<double>();
 }

@@ -140,15 +140,15 @@ class Search {
   }
 
   /// Q is a square, so data near either end of the floating-point range is given other divisors.
-  std::shared_ptr<const Model> fit_in_moderate_units() const {
+  std::shared_ptr<Model> fit_in_moderate_units() const {
     constexpr double moderate = 1e100;
-    const auto model = fit_any(x_, weights_of(counts_), options_).model;
+    auto model = refit(x_, counts_, options_);
     const double top = model->n_components > 0 ? model->deviations[0] : 0;
     if (top == 0 || (top > 1 / moderate && top < moderate)) return model;
     Options rescaled = options_;
     rescaled.standardize = array_of(model->scale) / unit_for(top);
     rescaled.clip *= unit_for(top);
-    return fit_any(x_, weights_of(counts_), rescaled).model;
+    return refit(x_, counts_, rescaled);
   }
 
   void fit_components(Components wanted) {
@@ -189,6 +189,7 @@ std::vector<std::uint8_t> find_inliers(const DataView& x, WeightView weights,
   own.svd_solver = Solver::automatic;
   Options first = own;
   first.halflife = options.halflife;
+  first.svd_solver = Solver::lanczos;  // for no components it only measures the columns
   if (first.missing == Missing::iterative) first.missing = Missing::mean;
   const auto ordinary = fit(x, weights, first).model;
   const Array used = effective_weights(*ordinary, x, weights, first);

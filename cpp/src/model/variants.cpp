@@ -1,5 +1,6 @@
 #include "model/variants.hpp"
 
+#include "eigenpca/blocks.hpp"
 #include "model/horn.hpp"
 #include "model/iterative.hpp"
 #include "model/resampling.hpp"
@@ -13,7 +14,7 @@ Fit fit_inliers(const DataView& x, WeightView weights, Options options) {
   Array kept = mask_weights(inliers);
   if (weights.data != nullptr) kept *= Array::Map(weights.data, weights.size);
   options.robust = false;
-  const auto model = fit_any(x, weights_of(kept), options).model;
+  auto model = refit(x, kept, options);
   model->inliers = std::move(inliers);
   return {model, {}};
 }
@@ -31,6 +32,18 @@ Fit fit_any(const DataView& x, WeightView weights, const Options& options) {
     return fit_beating_chance(x, weights, options);
   if (options.missing == Missing::iterative) return fit_iteratively(x, weights, options);
   return fit(x, weights, options);
+}
+
+std::shared_ptr<Model> refit(const DataView& x, const Array& weights, const Options& options) {
+  DataView view = x;
+  Blocks local;
+  if (x.blocks != nullptr) {
+    local = *x.blocks;
+    local.by_rows.reduce = local.by_columns.reduce = nullptr;
+    local.rows = view.dense.rows = weights.size();
+    view.blocks = &local;
+  }
+  return fit_any(view, {weights.data(), weights.size()}, options).model;
 }
 
 }  // namespace eigenpca::detail
