@@ -44,6 +44,7 @@ def main() -> None:
         "features": lambda: run_races(import_module("features").races()),
         "using": lambda: run_races(import_module("using").races()),
         "forms": lambda: run_races(import_module("forms").races()),
+        "analysis": lambda: import_module("analysis").run(),
         "large": lambda: run_races(import_module("large").races()),
         "scaling": lambda: import_module("large").scaling(),
         "map": lambda: import_module("large").memory_map(),
