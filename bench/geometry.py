@@ -219,8 +219,7 @@ def _rectangle_race(rng: np.random.Generator, n: int) -> Race:
 
 
 def _box_race(rng: np.random.Generator, n: int) -> Race:
-    import trimesh
-
+    trimesh = import_module("trimesh")
     points = Rotation.from_rotvec([1.0, -2.0, 0.5]).apply(rng.uniform(size=(n, 3)) * [5, 3, 1])
 
     def theirs() -> Any:

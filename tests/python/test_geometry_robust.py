@@ -182,3 +182,12 @@ def test_a_light_crowd_does_not_outvote_a_heavy_bar():
 def test_mcd_flags_few_rows_of_a_small_clean_sample():
     samples = np.random.default_rng(8).normal(size=(20, 30, 5))
     assert np.mean([mcd(sample).inliers for sample in samples]) > 0.9
+
+
+@pytest.mark.parametrize("robust", METHODS)
+def test_a_few_points_beside_a_sparse_bar_are_no_outline(robust):
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        bar = np.c_[rng.uniform(-50, 50, 150), rng.normal(0, 0.7, 150)]
+        points = np.r_[bar, rng.normal([40, 7], 0.5, (7, 2))]
+        assert not principal_axes(points, robust=robust).inliers[150:].any()

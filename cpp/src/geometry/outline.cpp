@@ -20,6 +20,7 @@ constexpr Index most_links = 20;
 constexpr Index least_links = 6;
 /// Fewer points than this have no shape to judge.
 constexpr Index least_piece = 10;
+constexpr Index scrap_passes = 3;
 
 /// The share of a piece's largest local variance that lies across it, at the median. In a round
 /// clump that is about 0.4 in the plane and 0.2 in space. `across` is the axis to look along.
@@ -60,11 +61,26 @@ class Outline {
   /// For each site that is given back, the squared distance that it speaks for; for others, -1.
   Array restored() const {
     Array reach2 = Array::Constant(sites_.size(), -1);
+    std::vector<std::uint8_t> trusted = kept_;
+    Rows scraps;
+    Rows thin;
     for (const auto& [root, piece] : pieces()) {
-      if (!belongs(piece)) continue;
-      for (const Index i : piece.members) {
-        if (lies_on_outline(i)) reach2[graph_.point(i).row] = graph_.radius2(i);
-      }
+      const bool small = static_cast<Index>(piece.members.size()) < least_piece;
+      if (small ? !piece.touches : !belongs(piece)) continue;
+      Rows& list = small ? scraps : thin;
+      list.insert(list.end(), piece.members.begin(), piece.members.end());
+    }
+    for (const Index i : thin) trusted[graph_.point(i).row] = 1;
+    const auto restore = [&](Index i) {
+      const Index row = graph_.point(i).row;
+      if (reach2[row] >= 0 || !lies_on_outline(i, trusted)) return;
+      reach2[row] = graph_.radius2(i);
+      trusted[row] = 1;
+    };
+    for (const Index i : thin) restore(i);
+    // A scrap cannot vouch for itself, so it is taken in from its ends, a point or more in a pass.
+    for (Index pass = 0; pass < scrap_passes; ++pass) {
+      for (const Index i : scraps) restore(i);
     }
     return reach2;
   }
@@ -104,7 +120,6 @@ class Outline {
   }
 
   bool belongs(const Piece& piece) const {
-    if (static_cast<Index>(piece.members.size()) < least_piece) return piece.touches;
     Rows rows;
     for (const Index i : piece.members) rows.push_back(graph_.point(i).row);
     const Cloud points = sites_.subset(rows);
@@ -128,19 +143,20 @@ class Outline {
            (other.mean - edge.mean).squaredNorm() < 3 * edge.values[0];
   }
 
-  /// Whether a point lies as near to the line or plane of its neighbours as they do themselves,
-  /// give or take one step between points.
-  bool lies_on_outline(Index i) const {
+  /// Whether a point lies as near to the line or plane of its trusted neighbours as they do
+  /// themselves, give or take one step between points.
+  bool lies_on_outline(Index i, const std::vector<std::uint8_t>& trusted) const {
     constexpr double deviations = 4;  // of the median absolute kind: 2.7 standard ones
     Scatter scatter;
     std::vector<Vec3> offsets;
     std::vector<double> steps;
     for (Index n = 0; n < graph_.k(); ++n) {
       const Index j = graph_.neighbour(i, n);
-      if (j == i) continue;
+      if (j == i || trusted[graph_.point(j).row] == 0) continue;
       scatter.add(offsets.emplace_back(graph_.position(j) - graph_.position(i)));
       steps.push_back(step2(j));
     }
+    if (static_cast<Index>(offsets.size()) <= sites_.dims) return false;
     const Spectrum3 local = spectrum_of(scatter.covariance(1));
     const double step = std::sqrt(selector_.median(steps));
     std::vector<double> distances(offsets.size());

@@ -289,6 +289,6 @@ def align(
     -------
     Alignment
     """
-    clouds = as_points(source, "source")[0], as_points(target, "target")[0]
+    moving, fixed = as_points(source, "source")[0], as_points(target, "target")[0]
     options = as_flag(refine, "refine"), as_real(overlap, "overlap"), as_jobs(n_jobs)
-    return build(Alignment, _core.align(*clouds, *options))
+    return build(Alignment, _core.align(moving, fixed, *options))

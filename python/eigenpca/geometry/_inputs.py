@@ -36,7 +36,7 @@ def _coordinates(points: Any, name: str, any_width: bool) -> Any:
     records = getattr(getattr(points, "dtype", None), "names", None)
     if records is None and (columns is None or any_width):
         return points
-    fields = list(columns if records is None else records)
+    fields = list(records or () if columns is None else columns)
     named = {str(field).lower(): field for field in sorted(fields, key=str)}  # "x" beats "X"
     # In a table of three columns, the third is the height under any name.
     if {"x", "y"} <= named.keys() and ("z" in named or records or len(fields) != 3):
