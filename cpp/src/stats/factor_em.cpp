@@ -208,7 +208,7 @@ void absorb_moments(Factors& factors, const Vector& moments) {
 /// (orthogonal Procrustes), so that the parameters settle when the model does.
 void align(Factors& factors, const Factors& previous) {
   const Matrix overlap = product(mat(factors.loadings()), mat(previous.loadings()).t());
-  Matrix right = overlap;
+  Matrix right = overlap;  // NOLINT(performance-unnecessary-copy-initialization): svd overwrites it
   Vector values(factors.rank());
   if (!overlap.allFinite() || !kernels().svd(mat(right), values.data())) return;
   Matrix left = product(mat(overlap), mat(right));
