@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -15,13 +15,16 @@ from eigenpca._containers.tables import as_table
 from eigenpca._impute import impute, impute_partitions
 from eigenpca._inputs import is_dask, is_plain, read, read_weights, refuse_iterator
 from eigenpca._progress import Progress, Result, with_bar
-from eigenpca._rows import for_tasks, map_rows, task_parameters
+from eigenpca._rows import for_tasks, map_rows
 from eigenpca._values import Blocks, Labels
 
 if TYPE_CHECKING:
     from eigenpca._files import File
 
 Self = TypeVar("Self", bound="Methods")
+
+#: Those that a stream may refuse, whatever its data.
+_STREAM_OPTIONS = ("clip", "robust", "missing", "svd_solver", "halflife", "ridge")
 
 
 class Methods(Analysis):
@@ -38,6 +41,8 @@ class Methods(Analysis):
 
     def _learn(self: Self, state: _core.Estimator, method: str, X: Any, sample_weight: Any) -> Self:
         names_before = state.feature_names()
+        if isinstance(X, Iterator):
+            self._require_streamable()
         values, names = read(X, once=True)
         weights = read_weights(sample_weight, values)
         # An iterator is fitted as a stream.
@@ -46,13 +51,20 @@ class Methods(Analysis):
 
         def learn(progress: Progress | None) -> None:
             if isinstance(values, Blocks):
-                values.prepare(task_parameters(self), progress, count=self.halflife is not None)
+                values.prepare(self, progress)
             call(values, names, weights, self, progress)
 
         self._showing(learn)
         if once and method != "partial_fit":
             state.model(self)
         return self._adopt(state, names_before, isinstance(names, Labels))
+
+    def _require_streamable(self) -> None:
+        """Has a trial stream refuse bad options, before an iterator loses a batch."""
+        trial = {name: getattr(self, name) for name in _STREAM_OPTIONS if hasattr(self, name)}
+        if isinstance(count := getattr(self, "n_components", None), str):
+            trial["n_components"] = count
+        _core.Estimator().partial_fit(np.zeros((1, 1)), None, None, trial, None)
 
     def _showing(self, work: Callable[[Progress | None], Result]) -> Result:
         return with_bar(work) if self.progress else work(None)

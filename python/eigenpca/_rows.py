@@ -35,7 +35,6 @@ def map_rows(
             values.by_rows = None
         else:
             values.by_columns = None
-        values.reduce_rows = values.reduce_columns = None
     elif out is not None and _overlaps(values, out):
         raise ValueError(
             "out shares memory with X, which would be overwritten. Pass a separate array."

@@ -90,8 +90,8 @@ class Blocks:
     #: Blocks of rows cut across the storage's chunks, which are then read several times a pass.
     prefers_columns: bool = False
 
-    def prepare(self, parameters: dict[str, Any], progress: Progress | None, count: bool) -> None:
-        """Comes before a fit. Blocks that are reduced elsewhere take their settings here."""
+    def prepare(self, estimator: Any, progress: Progress | None) -> None:
+        """Comes before a fit. Blocks that can be reduced elsewhere set that up here."""
 
     def count_rows(self) -> int:
         """The number of rows, which may take a pass."""

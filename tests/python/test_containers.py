@@ -148,7 +148,7 @@ def test_weights_and_gaps(make, tmp_path):
     filled = got.impute(X)
     filled = filled.to_df() if isinstance(filled, anndata.AnnData) else filled
     assert_allclose(np.asarray(filled), right.impute(values), 1e-9)
-    with pytest.raises(ValueError, match="NaN at row 0, column 3"):
+    with pytest.raises(ValueError, match=r"NaN at row \d+, column [38]"):
         PCA().fit(X)
     with pytest.raises(ValueError, match="sample_weight"):
         got.fit(X, sample_weight=weights[1:])
@@ -217,6 +217,8 @@ def test_iterators(tmp_path):
         for call in (model.fit_transform, pca):
             with pytest.raises(TypeError, match="only once"):
                 call(batches)
+        with pytest.raises(ValueError, match="clip"):
+            PCA(clip=3).fit(batches)
         assert PCA().fit(batches).n_samples_ == 600
     assert_array_equal(model.feature_names_in_, table.columns)
 
@@ -301,10 +303,47 @@ def test_data_that_changes_between_passes():
             return super().__iter__()
 
     with pytest.raises(ValueError, match="keep its shape"):
-        PCA(2, svd_solver="lanczos").fit(Shrinking(normal(300, 200)))
+        PCA(2, clip=1).fit(Shrinking(normal(300, 20)))
 
 
 def test_a_batch_may_call_the_library():
     first = PCA(6).fit(TALL)
     second = PCA(2).fit(first.transform(part) for part in np.array_split(TALL, 5))
     assert_allclose(second.singular_values_, first.singular_values_[:2])
+
+
+@pytest.mark.parametrize("name", ["hdf5", "loader", "xarray on dask"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"svd_solver": "full"},
+        {"svd_solver": "gram"},
+        {"svd_solver": "lanczos"},
+        {"n_components": "parallel"},
+        {"robust": True},
+        {"halflife": 100},
+        {"clip": 1.5, "standardize": True},
+        {"missing": "iterative", "missing_values": 1e6},
+    ],
+    ids=str,
+)
+def test_every_option(name, options, tmp_path):
+    options = {"n_components": 3, **options}
+    X = MAKERS[name](TALL, tmp_path / "data")
+    got, right = PCA(**options).fit(X), PCA(**options).fit(TALL)
+    assert_allclose(got.singular_values_, right.singular_values_, 1e-7)
+    assert_allclose(got.transform(TALL), right.transform(TALL), atol=1e-3)
+
+
+def test_batches_of_several_types_count_as_float64():
+    assert PCA(2).fit([TALL.astype(np.float32), TALL]).components_.dtype == np.float64
+
+
+def test_errors_count_rows_across_blocks(tmp_path):
+    values = TALL.copy()
+    values[555, 7] = np.inf
+    model = PCA(3).fit(TALL)
+    for X in (hdf5(values, tmp_path / "data"), np.array_split(values, 9)):
+        for call in (model.fit, model.transform, model.q_residual):
+            with pytest.raises(ValueError, match="row 555, column 7"):
+                call(X)

@@ -10,7 +10,7 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from eigenpca import PCA, IncrementalPCA
+from eigenpca import PCA, IncrementalPCA, _values
 from oracle import assert_same_model, assert_within_bound, decaying, normal
 
 TALL = decaying(2000, 30) + 5e6
@@ -102,13 +102,16 @@ def test_tables():
     [{}, {"standardize": True, "missing": "drop"}, {"missing": "zero", "center": False}],
     ids=str,
 )
-def test_wide_data_goes_through_lanczos(options):
+@pytest.mark.parametrize(("chunks", "solver"), [((40, 900), "auto"), ((40, -1), "lanczos")])
+def test_wide_data(options, chunks, solver):
     X = WIDE - (1000 if "center" in options else 0)
     if options:
         X[::20, 5] = np.nan
     weights = np.arange(150) % 3
-    model = PCA(4, **options).fit(da.from_array(X, (40, 900)), sample_weight=weights)
-    assert model.report_.solver == "lanczos" and model.report_.exact
+    model = PCA(4, svd_solver=solver, **options).fit(
+        da.from_array(X, chunks), sample_weight=weights
+    )
+    assert model.report_.exact
     assert_same_model(model, PCA(4, **options).fit(X, sample_weight=weights), 1e-8)
 
 
@@ -118,7 +121,7 @@ def test_bad_input():
     bad[1010, 3] = np.inf
     X = da.from_array(bad, (500, -1))
     for data, words in [
-        (X, "block 2.*infinity.*row 10, column 3"),
+        (X, "block 2.*infinity.*row 1010, column 3"),
         (X[:0], "empty"),
         (X[0], "1D"),
         (X[:1], "1 sample"),
@@ -130,8 +133,6 @@ def test_bad_input():
         model.transform(X, out=np.empty((2000, 2), np.int64))
     with pytest.raises(ValueError, match="29 features"):
         model.transform(X[:, 1:])
-    with pytest.raises(ValueError, match="missing='iterative'"):
-        PCA(missing="iterative").fit(X)
 
 
 @pytest.mark.parametrize("data", [TALL, WIDE], ids=["tall", "wide"])
@@ -217,14 +218,16 @@ def test_impute_is_lazy():
     assert_allclose(model.impute(da.from_array(table.to_numpy(), 20)).compute(), filled.compute())
 
 
-def test_wide_data_in_column_chunks_takes_few_passes():
+@pytest.mark.parametrize("chunks", [(75, 500), (30, -1)])
+def test_wide_data_takes_few_passes(chunks, monkeypatch):
+    monkeypatch.setattr(_values, "BLOCK_BYTES", 200_000)
     reads = []
 
     def noted(block):
         reads.append(block.size)
         return block
 
-    X = da.from_array(WIDE, (75, 500)).map_blocks(noted, meta=WIDE[:0])
+    X = da.from_array(WIDE, chunks).map_blocks(noted, meta=WIDE[:0])
     weights = np.arange(150) % 3
     model = PCA(4).fit(X, sample_weight=weights)
     assert model.report_.solver == "gram" and sum(reads) <= 3 * WIDE.size
@@ -237,3 +240,9 @@ def test_wide_data_in_column_chunks_takes_few_passes():
 def test_options_that_need_more_than_sums(options):
     parts = dd.from_pandas(pd.DataFrame(TALL[:, :5]), 4)
     assert_same_model(PCA(2, **options).fit(parts), PCA(2, **options).fit(TALL[:, :5]), 1e-7)
+
+
+def test_the_folds_of_calibrate_reach_the_blocks():
+    model = PCA(3).fit(TALL)
+    expected = model.calibrate(TALL).limits_.q
+    assert model.calibrate(da.from_array(TALL, (500, -1))).limits_.q == pytest.approx(expected)

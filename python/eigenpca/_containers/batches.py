@@ -10,7 +10,7 @@ import numpy as np
 
 from eigenpca import _values
 from eigenpca._containers.peek import Block, peek
-from eigenpca._values import Array, Blocks, Names, Values
+from eigenpca._values import Array, Blocks, InMemory, Names, Sparse, Values
 
 Read = Callable[[Any], tuple[Values, Names]]
 
@@ -35,7 +35,7 @@ def is_batches(X: Any) -> bool:
 
 
 def read_batches(X: Any, read: Read) -> tuple[Blocks, Names]:
-    first, cut = peek(lambda: _joined(_checked(X, read)))
+    first, cut = peek(lambda: _checked(X, read))
     if first is None:
         raise ValueError(
             "X is empty: it has no batch with a row. An iterator can be read only once."
@@ -45,7 +45,11 @@ def read_batches(X: Any, read: Read) -> tuple[Blocks, Names]:
     rows = _count_rows(X) if isinstance(X, list | tuple) else None
     shuffled = "Random" in type(getattr(X, "sampler", None)).__name__  # of a DataLoader
     once = isinstance(X, Iterator)
-    return Blocks(rows, values.shape[1], values, cut, once=once, shuffled=shuffled), names
+    cols = values.shape[1]
+    # Batches of several types count as float64.
+    if isinstance(X, list | tuple) and len({str(getattr(b, "dtype", "")) for b in X}) > 1:
+        values = values if isinstance(values, Sparse) else np.empty((0, cols))
+    return Blocks(rows, cols, values, lambda: _joined(cut()), once=once, shuffled=shuffled), names
 
 
 def _is_matrix(batch: object) -> bool:
@@ -95,21 +99,21 @@ def _checked(X: Any, read: Read) -> Iterator[Block]:
             yield values, names
 
 
-def _joined(blocks: Iterator[Block]) -> Iterator[Block]:
+def _joined(blocks: Iterator[InMemory]) -> Iterator[InMemory]:
     """Each small array is copied as it arrives, since its maker may reuse the memory."""
     buffer: Array = np.empty((0, 0))
     used = 0
 
-    def flush() -> Iterator[Block]:
+    def flush() -> Iterator[Array]:
         nonlocal used
         if used:
-            yield buffer[:used], None
+            yield buffer[:used]
         used = 0
 
-    for values, names in blocks:
-        if not isinstance(values, np.ndarray) or names or 2 * len(values) > _room(values):
+    for values in blocks:
+        if not isinstance(values, np.ndarray) or 2 * len(values) > _room(values):
             yield from flush()
-            yield values, names
+            yield values
             continue
         if values.dtype != buffer.dtype or used + len(values) > len(buffer):
             yield from flush()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -18,6 +19,7 @@ from eigenpca._arrays import require_matrix
 from eigenpca._containers.stored import follows_chunks
 from eigenpca._inputs import as_weights, read_block
 from eigenpca._progress import Progress
+from eigenpca._rows import task_parameters
 from eigenpca._values import Array, Blocks, InMemory, Names
 
 # Dask's own annotations are incomplete.
@@ -27,6 +29,9 @@ get_scheduler: Any = dask.base.get_scheduler
 
 #: How many results one task merges.
 _FAN_IN = 8
+#: Cutting blocks of rows into columns holds them all at once. This is the size of the largest
+#: scatter that a stream keeps.
+_MOST_RECHUNKED_BYTES = 512 << 20
 #: The column that carries a table's weights to its tasks.
 _WEIGHT = "__eigenpca_weight__"
 
@@ -50,7 +55,7 @@ class DaskBlocks(Blocks):
         self.X = X
         self.heights: list[int] | None = None
         self.weights: Array | None = None
-        self.parameters: dict[str, Any] = {"n_jobs": 1}
+        self.parameters: dict[str, Any] = {}
         self.progress: Progress | None = None
         if self.is_table:
             # Optimising may change the number of partitions, so only this list tells it.
@@ -67,23 +72,29 @@ class DaskBlocks(Blocks):
             sample = read_block(X._meta)[0]
         rows = None if self.heights is None else sum(self.heights)
         super().__init__(rows, cols, sample, self._read_rows)
-        self.reduce_rows = self._reduce_rows
-        if rows and self.cols > rows and not self.is_table:
+        self.strips: list[Any] = []
+        if rows and cols > rows and not self.is_table:
             self._offer_columns(rows)
 
     def _offer_columns(self, rows: int) -> None:
-        X = self.X
-        layout = (rows, self.cols), X.chunksize, X.dtype.itemsize
+        layout = (rows, self.cols), self.X.chunksize, self.X.dtype.itemsize
         if follows_chunks(1, *layout):
-            strips = _strips(X, 1)
-            self.by_columns = lambda: (read_block(strip.compute())[0] for strip in strips)
-            self.reduce_columns = partial(self._reduce_columns, strips)
             self.prefers_columns = not follows_chunks(0, *layout)
+        elif self.X.nbytes <= _MOST_RECHUNKED_BYTES:
+            self.X = self.X.rechunk((-1, math.ceil(self.cols / self.X.numblocks[0])))
+        else:
+            return
+        self.strips = _strips(self.X, 1)
+        self.by_columns = lambda: (read_block(strip.compute())[0] for strip in self.strips)
 
-    def prepare(self, parameters: dict[str, Any], progress: Progress | None, count: bool) -> None:
-        self.parameters, self.progress = parameters, progress
-        if count:
+    def prepare(self, estimator: Any, progress: Progress | None) -> None:
+        self.parameters, self.progress = task_parameters(estimator), progress
+        if estimator.halflife is not None:
             self.count_rows()
+        # Tasks know only the caller's weights, and a robust fit makes its own.
+        if not estimator.robust:
+            self.reduce_rows = self._reduce_rows
+            self.reduce_columns = self._reduce_columns if self.strips else None
 
     def count_rows(self) -> int:
         if self.heights is None:
@@ -138,9 +149,9 @@ class DaskBlocks(Blocks):
         ]
         return self._reduce(job, tasks)
 
-    def _reduce_columns(self, strips: list[Any], job: bytes) -> bytes:
+    def _reduce_columns(self, job: bytes) -> bytes:
         widths, weights = self.X.chunks[1], delayed(self.weights, pure=False)
-        places = zip(strips, widths, itertools.accumulate(widths), strict=True)
+        places = zip(self.strips, widths, itertools.accumulate(widths), strict=True)
         return self._reduce(job, [(s, end - w, (self.rows, w), weights) for s, w, end in places])
 
     def _reduce(self, job: bytes, tasks: list[tuple[Any, ...]]) -> bytes:
@@ -249,7 +260,8 @@ def _run_job(
         counts = weights if own is None else np.ascontiguousarray(own)
         return _core.run_job(job, values, names, number, first, counts, parameters)
     except ValueError as error:
-        raise ValueError(f"In block {number} of the Dask data: {error}") from None
+        origin = ", counting from its own first row" if first is None else ""
+        raise ValueError(f"In block {number} of the Dask data{origin}: {error}") from None
 
 
 def _merge(job: bytes, *shares: bytes) -> bytes:
