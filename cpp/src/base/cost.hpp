@@ -20,11 +20,4 @@ constexpr double read_seconds(double values, Arithmetic arithmetic = Arithmetic:
   return values / per_second[static_cast<int>(arithmetic)];
 }
 
-constexpr double flop_seconds(double flops, bool in_float) {
-  return flop_seconds(flops, in_float ? Arithmetic::float32 : Arithmetic::float64);
-}
-constexpr double read_seconds(double values, bool in_float) {
-  return read_seconds(values, in_float ? Arithmetic::float32 : Arithmetic::float64);
-}
-
 }  // namespace eigenpca::detail

@@ -25,15 +25,16 @@ void sum_dense(const Source& source, const TypedFrame<T>& frame, Range rows, Ran
 
 }  // namespace
 
-ColumnSums sum_columns(const Source& source, const Frame& frame, bool count_gaps, bool single) {
+ColumnSums sum_columns(const Source& source, const Frame& frame, bool count_gaps,
+                       Arithmetic arithmetic) {
   if (source.sparse() != nullptr) return sum_sparse_columns(source, frame, count_gaps);
   const Index rows = source.rows();
   const Index cols = source.cols();
-  const int threads = threads_for(read_seconds(real(rows) * real(cols), single));
+  const int threads = threads_for(read_seconds(real(rows) * real(cols), arithmetic));
   const bool split_cols = cols > rows;
   ColumnSums total(cols);
   std::vector<ColumnSums> others(split_cols ? 0 : threads - 1, total);
-  with_precision(single, [&](auto zero) {
+  with_precision(arithmetic == Arithmetic::float32, [&](auto zero) {
     const TypedFrame<decltype(zero)> typed(frame);
     for_parts(split_cols ? cols : rows, threads, [&](Index part, Range range) {
       if (split_cols) return sum_dense(source, typed, {0, rows}, range, count_gaps, total);

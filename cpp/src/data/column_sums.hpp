@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/arithmetic.hpp"
 #include "data/frame.hpp"
 #include "data/source.hpp"
 
@@ -40,7 +41,9 @@ class ColumnSums {
 };
 
 /// One pass over the data. The frame's gain must be 1 and its bias 0. If `count_gaps`, NaN entries
-/// are counted and skipped; if not, and the frame has no fill, they make the sums NaN.
-ColumnSums sum_columns(const Source& source, const Frame& frame, bool count_gaps, bool single);
+/// are counted and skipped; if not, and the frame has no fill, they make the sums NaN. Sparse data
+/// is always summed in float64.
+ColumnSums sum_columns(const Source& source, const Frame& frame, bool count_gaps,
+                       Arithmetic arithmetic = Arithmetic::float64);
 
 }  // namespace eigenpca::detail

@@ -62,7 +62,7 @@ SparseMatrix::SparseMatrix(const SparseView& view, double missing_value)
 
 bool SparseMatrix::is_sorted() const {
   std::atomic<bool> sorted{true};
-  const int threads = threads_for(read_seconds(real(entries()), true));
+  const int threads = threads_for(read_seconds(real(entries()), Arithmetic::float32));
   with_indices(view_.inner, [&](const auto* inner) {
     for_parts(lines(), threads, [&](Index, Range some) {
       unsigned faults = 0;

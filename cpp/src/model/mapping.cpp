@@ -64,9 +64,11 @@ class TiledProduct {
       : x_(x), map_(mapping), out_(out), inspect_(inspect) {}
 
   int threads() const {
+    constexpr Arithmetic arithmetic =
+        std::is_same_v<T, float> ? Arithmetic::float32 : Arithmetic::float64;
     const double values = real(x_.rows()) * real(inputs());
     return threads_for(read_seconds(values + 2 * real(x_.rows()) * real(outputs())) +
-                       flop_seconds(2 * values * real(outputs()), std::is_same_v<T, float>));
+                       flop_seconds(2 * values * real(outputs()), arithmetic));
   }
 
   void run(bool may_allocate) {

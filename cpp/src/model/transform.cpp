@@ -3,7 +3,6 @@
 #include "base/os.hpp"
 #include "data/gaps.hpp"
 #include "data/sparse_products.hpp"
-#include "data/tiles.hpp"
 #include "eigenpca/blocks.hpp"
 #include "kernels/algebra.hpp"
 #include "model/mapping.hpp"
@@ -13,10 +12,6 @@
 namespace eigenpca {
 namespace detail {
 namespace {
-
-/// A sparse product takes the mean off afterwards, which costs a column the digits of its mean over
-/// its deviation. Past this ratio, the column is centred first.
-constexpr double largest_late_mean = 16;
 
 /// A result of two huge pages holds at least one whole.
 constexpr Index least_huge_bytes = 4 << 20;
@@ -79,27 +74,16 @@ class Scorer {
     map_rows(x_, mapping, out, may_allocate, [&](Range rows) { check(rows); });
   }
 
-  SparseProducts sparse_products() const {
-    const Frame frame = projection_.frame(model_, options_.missing, features_);
-    const auto deviations = array_of(model_.feature_deviations);
-    // A model that was assigned, not fitted, knows no deviations.
-    if ((deviations == 0).all()) return {x_, frame};
-    std::vector<Index> full;
-    for (Index j = features_.begin; j < features_.end(); ++j) {
-      if (std::abs(model_.mean[j]) > largest_late_mean * deviations[j])
-        full.push_back(j - features_.begin);
-    }
-    return {x_, frame, std::move(full)};
-  }
-
   void write_sparse(const OutputView& out, Arithmetic arithmetic) const {
     const auto axes = Matrix::Map(model_.components.data(), model_.n_features, model_.n_components);
     std::atomic<bool> finite{true};
-    sparse_products().times(axes.middleRows(features_.begin, features_.size), arithmetic,
-                            [&](Range rows, Range cols, Mat<double> y) {
-                              if (cols.begin == 0 && !starts_finite(y)) finite = false;
-                              store(y, factor_ + cols.begin, nullptr, out, rows.begin, cols.begin);
-                            });
+    const Frame frame = projection_.frame(model_, options_.missing, features_);
+    const SparseProducts products = sparse_products(model_, x_, frame, features_);
+    products.times(axes.middleRows(features_.begin, features_.size), arithmetic,
+                   [&](Range rows, Range cols, Mat<double> y) {
+                     if (cols.begin == 0 && !starts_finite(y)) finite = false;
+                     store(y, factor_ + cols.begin, nullptr, out, rows.begin, cols.begin);
+                   });
     if (!finite) check({0, x_.rows()});
   }
 

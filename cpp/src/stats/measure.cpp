@@ -15,7 +15,7 @@ constexpr double least_constant_columns = 32;
 std::pair<Census, ColumnSums> count_gaps(const Source& source, Missing missing,
                                          OriginSearch& origin) {
   Frame& frame = origin.frame();
-  ColumnSums sums = origin.settle(true, [&] { return sum_columns(source, frame, true, false); });
+  ColumnSums sums = origin.settle(true, [&] { return sum_columns(source, frame, true); });
   const Array weights = source.total_weight() - sums.gap_weight() * source.heaviest();
   Census census{(sums.gaps() < real(source.used_rows()))
                     .select(weights.max(epsilon * source.total_weight()), 0),
@@ -94,7 +94,9 @@ Moments sum_dense(const Source& source, OriginSearch& origin, const Summation& a
       frame.shift = (frame.shift / frame.unit).round();
       frame.unit.setOnes();
     }
-    if (skip_constant) return sum_columns(source, frame, false, summation.bytes);
+    if (skip_constant)
+      return sum_columns(source, frame, false,
+                         summation.bytes ? Arithmetic::float32 : Arithmetic::float64);
     ColumnSums fused(source.cols());
     cross = {};
     add_cross_product(cross, source, frame, Side::features, summation, &fused);
@@ -106,8 +108,8 @@ Moments sum_dense(const Source& source, OriginSearch& origin, const Summation& a
 
 Moments sum_diagonal(const Source& source, OriginSearch& origin) {
   Frame& frame = origin.frame();
-  const ColumnSums sums = origin.settle(frame.fill.size() > 0,
-                                        [&] { return sum_columns(source, frame, false, false); });
+  const ColumnSums sums =
+      origin.settle(frame.fill.size() > 0, [&] { return sum_columns(source, frame, false); });
   Frame spent = frame;
   return moments_from(source, spent, sums);
 }
@@ -173,7 +175,7 @@ Measured measure(Source& source, Missing missing, const std::optional<Summation>
 Moments measure_through(const Source& source, Frame frame) {
   frame.gain.setOnes();
   frame.bias.setZero();
-  const ColumnSums sums = sum_columns(source, frame, false, false);
+  const ColumnSums sums = sum_columns(source, frame, false);
   return moments_from(source, frame, sums);
 }
 

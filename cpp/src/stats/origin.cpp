@@ -43,7 +43,7 @@ OriginSearch::OriginSearch(const Source& source, bool for_floats)
   source.read({first, 1}, {0, source.cols()}, TypedFrame<double>(frame_).affine(),
               {frame_.shift.data(), 1, source.cols(), row_major ? source.cols() : 1, row_major});
   frame_.shift = frame_.shift.isFinite().select(frame_.shift, 0);
-  const ColumnSums sums = sum_columns(sample, frame_, source.may_have_gaps(), false);
+  const ColumnSums sums = sum_columns(sample, frame_, source.may_have_gaps());
   constant_share_ = real((sums.peak() == 0).count()) / real(source.cols());
   for (Index j = 0; j < source.cols(); ++j) recentre(j, sums, mean_of(sample, sums, j));
 }
