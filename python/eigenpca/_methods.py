@@ -45,6 +45,8 @@ class Methods(Analysis):
             self._require_streamable()
         values, names = read(X, once=True)
         weights = read_weights(sample_weight, values)
+        if isinstance(values, Blocks) and values.shuffled and self.robust:
+            raise ValueError("X shuffles its rows, so robust=True cannot mark them. Turn that off.")
         # An iterator is fitted as a stream.
         once = isinstance(values, Blocks) and values.once
         call = getattr(state, "partial_fit" if once else method)

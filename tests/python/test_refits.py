@@ -46,6 +46,24 @@ def test_weights_on_data_in_blocks(held):
     assert_allclose(*(model.limits_.q for model in models))
 
 
+def test_rows_must_keep_their_order():
+    class RandomSampler:
+        pass
+
+    class Loader:
+        """As a DataLoader with shuffle=True."""
+
+        sampler = RandomSampler()
+
+        def __iter__(self):
+            return iter(np.split(np.random.default_rng().permutation(X), 4))
+
+    with pytest.raises(ValueError, match="shuffles"):
+        PCA(3, robust=True).fit(Loader())
+    with pytest.raises(ValueError, match="shuffles"):
+        PCA(3).fit(X).calibrate(Loader())
+
+
 @pytest.mark.parametrize("options", [{"robust": True}, {"n_components": "parallel"}], ids=str)
 def test_one_pass_is_not_enough(options):
     with pytest.raises(ValueError, match=r"robust|parallel"):
