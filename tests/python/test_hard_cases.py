@@ -228,7 +228,6 @@ def test_noise_variance_beside_a_dominant_component(solver):
     for data, center, k in [(X, True, 1), (far, False, 12)]:
         tail = np.linalg.svd(prepared(data, center), compute_uv=False)[k:]
         model = PCA(k, center=center, svd_solver=solver).fit(data)
-        assert_allclose(
-            model.noise_variance_, np.mean(tail**2) / (len(data) - 1), rtol=1e-2 if k > 1 else 1e-6
-        )
+        noise = np.sum(tail**2) / (data.shape[1] - k) / (len(data) - 1)
+        assert_allclose(model.noise_variance_, noise, rtol=1e-2 if k > 1 else 1e-6)
     assert PCA(3, svd_solver=solver).fit(X[:, [1, 2, 3, 1]]).noise_variance_ == 0

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import sys
 
 import numpy as np
 import pytest
@@ -216,6 +217,7 @@ def test_memory_maps(tmp_path, dtype):
     assert_array_equal(mapped, X)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_map_larger_than_the_data_limit(tmp_path):
     run_python(f"""
         import resource, numpy as np, eigenpca

@@ -142,7 +142,7 @@ Fit fit(Passes& passes, const Options& options) {
   const Measured& measured = first.measured;
   check_size(options, measured);
 
-  const Scaling unclipped(measured, options);
+  const Scaling unclipped(measured, options, layout.storage);
   std::optional<Measured> clipped_moments;
   std::optional<Scaling> clipped;
   if (!std::isinf(options.clip)) {

@@ -38,7 +38,7 @@ std::vector<Index> find_rounding(const Spectrum& s, const Bound& bound, const Co
   const double precision =
       storage == Storage::single ? std::numeric_limits<float>::epsilon() : epsilon;
   const double rounded_offsets = storage == Storage::integer ? 0 : 1;
-  const double from_sums = bound.absolute < bound.local ? 0 : left_by_sums;
+  const double from_sums = bound.is_local() ? left_by_sums : 0;
   const Vector noise =
       (precision * precision * roundings_in_a_value + from_sums) * columns.variances +
       precision * precision * rounded_offsets * means.square().matrix();

@@ -52,7 +52,7 @@ std::shared_ptr<const Model> fit_stream(Stream& stream, const std::vector<std::s
     options.n_components = std::min(stream.capacity, sums.moments.rows);
   check_size(options, sums);
 
-  const Scaling scaling(sums, options);
+  const Scaling scaling(sums, options, stream.storage);
   const Selection selection(options, scaling);
   Request request = selection.request(stream.storage == Storage::single ? Bound::for_floats()
                                                                         : Bound::for_sums());

@@ -186,7 +186,8 @@ void Block::measure_into(Tally& total, const Job& job) {
   dropped_rows_ = true;
   if (job.kind == Kind::measure_cross && job.side == Side::samples &&
       own.measured.moments.weight >= 2)
-    add_gram(total, source_, Scaling(own.measured, *job.options, first_column(job)),
+    add_gram(total, source_,
+             Scaling(own.measured, *job.options, source_.storage(), first_column(job)),
              summation(job));
   total.merge(std::move(own), job);
 }

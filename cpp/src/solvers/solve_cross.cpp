@@ -18,148 +18,176 @@ constexpr double separation = 100;
 /// Means that were summed in float are off by up to 1e-6 deviations, which matters only to
 /// eigenvalues under this share of the total.
 constexpr double blurred_by_means = 1e-8;
+/// With less than these shares of the variance left out, noise spoils the total less what is kept,
+/// and then even the rows' distances from the components.
+constexpr double least_rest_by_difference = 1e-4;
+constexpr double least_rest_by_distance = 1e-6;
+
+/// What the evidence says of a spectrum.
+struct Verdict {
+  CrossErrors errors;
+  std::vector<Index> at_risk = {};  ///< The components that may be outside the bound,
+  bool vectors_at_risk = false;     ///< and whether more than their values may be.
+  bool unresolved = false;          ///< Even without noise, some would be.
+};
 
 class CrossSolver {
  public:
   CrossSolver(Centered& data, Cross cross, const Plan& plan, Request& request,
               const Options& options)
-      : data_(data), cross_(std::move(cross)), plan_(plan), request_(request), options_(options) {}
+      : data_(data),
+        cross_(cross.matrix.size() > 0 ? std::move(cross) : data.cross()),
+        plan_(plan),
+        request_(request),
+        options_(options),
+        has_float_means_(is_noisy() && of_features() && !plan.corrected) {}
 
   Spectrum solve() {
-    if (cross_.matrix.size() == 0) cross_ = data_.cross();
-    has_float_means_ = cross_.noise.any() && of_features();
     decompose();
-    while (s_.exact && s_.count(request_) > 0 && !check_or_improve()) {
+    while (s_.exact && count() > 0) {
+      const Verdict verdict = check();
+      const double residual = s_.residual + verdict.errors.residuals.maxCoeff() / s_.values[0];
+      if (verdict.unresolved && !s_.graded && prefers_graded()) {
+        s_ = solve_graded(cross_.matrix, s_.solver);
+      } else if (prefers_correction(verdict)) {
+        correct(verdict.at_risk);
+      } else if (verdict.at_risk.empty() || (!verdict.vectors_at_risk && refine(verdict))) {
+        s_.residual = std::max(s_.residual, residual);
+        break;
+      } else {
+        sum_again();
+      }
     }
-    if (mended_.size() > 0) s_.rough = s_.values.size() - s_.count(request_);
+    if (mended_.size() > 0) s_.rough = s_.values.size() - count();
     return std::move(s_);
   }
 
  private:
   bool of_features() const { return data_.side() == Side::features; }
-  bool is_graded() const { return of_features() && request_.columns->least_share < graded_share; }
+  bool is_noisy() const { return cross_.noise.any(); }
+  bool is_graded(double share = graded_share) const {
+    return of_features() && request_.columns->least_share < share;
+  }
+  /// Whether a graded solve is all that the bound asks for.
+  bool sums_suffice() const { return of_features() && !is_noisy() && request_.bound.is_local(); }
   Index order() const { return data_.size(); }
+  Index count() const { return s_.count(request_); }
 
-  void decompose(const Matrix& start = {}) {
-    const bool wants_all = request_.expected >= request_.max_rank;
-    const bool by_choice = options_.svd_solver == Solver::automatic;
-    if (s_.graded || (by_choice && wants_all && is_graded() &&
-                      request_.columns->least_share < graded_share * graded_share)) {
+  void decompose() {
+    const bool wants_all =
+        request_.expected >= request_.max_rank && options_.svd_solver == Solver::automatic;
+    if (s_.graded || (wants_all && is_graded(graded_share * graded_share))) {
       s_ = solve_graded(cross_.matrix, s_.solver);
-      return;
+    } else if (plan_.corrected && is_noisy()) {
+      s_ = solve_matrix(cross_.matrix, request_for_correction(), options_, mended_);
+    } else {
+      s_ = solve_matrix(cross_.matrix, request_, options_);
     }
-    Request request = request_;
-    if (plan_.corrected && cross_.noise.any()) {
-      // The vectors just past the wanted ones are those that noise mixes in most.
-      request.expected = correction_width(request_.expected, order());
-      const bool iterates = suits_iteration(order(), request_, options_);
-      if (!iterates)
-        request.wanted = [count = request.expected](const double*, Index) { return count; };
-      if (iterates) request.expected = request_.expected;
-      if (mended_.size() == 0)
-        request.bound.relative = request.bound.residual = Bound::for_floats().relative;
-    }
-    s_ = solve_matrix(cross_.matrix, request, options_, start);
   }
 
-  /// Returns true if the spectrum meets the bound now. Otherwise it has taken one step towards it.
-  bool check_or_improve() {
-    const Index count = s_.count(request_);
-    // After a graded solve, a direction that cancelled might still belong among the wanted ones.
-    const Index checked = s_.graded && !cross_.noise.any() ? request_.max_rank : count;
-    CrossErrors errors(s_, checked, cross_, mended_, request_, of_features());
-    for (Index i = count; i < checked; ++i)
-      errors.allowed[i] = std::max(errors.allowed[i], (s_.values[count - 1] - s_.values[i]) / 2);
-    const double top = s_.values[0];
-    const double allowed_residual = (request_.bound.residual - s_.residual) * top;
-    const auto value_fails = errors.values.array() > errors.allowed.array();
-    const auto residual_fails = errors.residuals.array() > allowed_residual;
-    const bool unresolved = (errors.in_double.array() > errors.allowed.array()).any() ||
-                            (is_graded() && !plan_.corrected && !is_resolved(s_, request_));
-    const bool final = plan_.final && of_features() && !cross_.noise.any();
+  /// Noise mixes the vectors just past the wanted ones in most, so they are corrected too; Lanczos
+  /// finds them anyway. Before a correction, they need be no better than the noise.
+  Request request_for_correction() const {
+    constexpr double noise_level = 1e-4;
+    Request request = request_;
+    if (!suits_iteration(order(), request_, options_)) {
+      request.expected = correction_width(request_.expected, order());
+      request.wanted = [width = request.expected](const double*, Index) { return width; };
+    }
+    if (mended_.size() == 0) request.bound.relative = request.bound.residual = noise_level;
+    return request;
+  }
 
-    if (unresolved && !s_.graded && (final || prefers_graded(count))) {
-      s_ = solve_graded(cross_.matrix, s_.solver);
-      return false;
+  Verdict check() const {
+    // After a graded solve, a direction that cancelled might still belong among the wanted ones.
+    const Index checked = s_.graded && !is_noisy() ? request_.max_rank : count();
+    Verdict verdict{CrossErrors(s_, checked, cross_, mended_, request_, of_features())};
+    CrossErrors& errors = verdict.errors;
+    for (Index i = count(); i < checked; ++i)
+      errors.allowed[i] = std::max(errors.allowed[i], (s_.values[count() - 1] - s_.values[i]) / 2);
+    verdict.unresolved = (errors.in_double.array() > errors.allowed.array()).any() ||
+                         (is_graded() && !is_noisy() && !is_resolved(s_, request_));
+    if (plan_.final && sums_suffice()) return verdict;
+    const double allowed_residual = (request_.bound.residual - s_.residual) * s_.values[0];
+    const bool blurs_rest = is_rest_blurred();
+    for (Index i = 0; i < checked; ++i) {
+      const bool vector_at_risk =
+          is_noisy() && (blurs_rest || errors.residuals[i] > allowed_residual);
+      if (vector_at_risk || errors.values[i] > errors.allowed[i]) verdict.at_risk.push_back(i);
+      verdict.vectors_at_risk = verdict.vectors_at_risk || vector_at_risk;
     }
-    std::vector<Index> at_risk;
-    for (Index i = 0; i < checked && !final; ++i) {
-      if (value_fails[i] || residual_fails[i]) at_risk.push_back(i);
-    }
-    if (at_risk.empty() || !residual_fails.any()) {
-      const double residual = s_.residual + errors.residuals.maxCoeff() / top;
-      if (!at_risk.empty()) begin_stage("refining");
-      if (at_risk.empty() || (!prefers_correction(at_risk, errors) && refine(at_risk, errors))) {
-        s_.residual = std::max(s_.residual, residual);
-        return true;
-      }
-    }
-    if (cross_.noise.any() && prefers_correction(at_risk, errors)) {
-      correct(at_risk);
-    } else {
-      sum_again();
-    }
-    return false;
+    return verdict;
+  }
+
+  /// Whether noise has spoiled the variance that is left out. Data in memory has it measured later.
+  bool is_rest_blurred() const {
+    if (!is_noisy() || count() >= request_.max_rank) return false;
+    const double rest = 1 - s_.values.head(count()).sum() / request_.total;
+    if (data_.shape().fetch_seconds > 0) return rest < least_rest_by_difference;
+    const bool reaches_rest = s_.values[count() - 1] < least_rest_by_distance * request_.total;
+    return rest < least_rest_by_distance && !reaches_rest && corrections_ == 0;
   }
 
   /// A graded solve needs no pass, but helps only if the sums themselves are good enough.
-  bool prefers_graded(Index count) const {
-    if (!of_features()) return false;
-    const bool sums_suffice =
-        request_.bound.absolute >= request_.bound.local && !cross_.noise.any();
-    return (is_graded() || sums_suffice) && !suits_lanczos(count, graded_eigen_seconds(order()));
+  bool prefers_graded() const {
+    if (plan_.final && sums_suffice()) return true;
+    return (is_graded() || sums_suffice()) && !suits_lanczos(graded_eigen_seconds(order()));
   }
 
-  bool suits_lanczos(Index count, double other_seconds) const {
-    constexpr double least_steps = 4;
-    const Shape shape = data_.shape().in_double();
-    const auto pass = [&](Index width) { return pass_seconds(shape, shape.apply_seconds(width)); };
-    return !request_.all_values && pass(count) + least_steps * pass(8) < other_seconds / 2;
+  double exact_pass_seconds(Index width) const {
+    return pass_seconds(data_.shape(), data_.shape().in_double().apply_seconds(width));
   }
-
   double sum_again_seconds() const {
     return cross_route_seconds(data_.shape().in_double(), matrix_eigen_seconds(order(), request_));
   }
-
-  bool prefers_correction(const std::vector<Index>& at_risk, const CrossErrors& errors) const {
-    if (!cross_.noise.any() || corrections_ == most_corrections) return false;
-    if (plan_.corrected) return (errors.in_double.array() <= errors.allowed.array()).all();
-    bool only_values = true;
-    for (const Index i : at_risk) {
-      // Vectors that the noise has swamped say nothing of where to look.
-      if (separation * errors.values[i] > s_.values[i] || errors.in_double[i] > errors.allowed[i])
-        return false;
-      only_values = only_values && errors.values[i] > errors.allowed[i];
-    }
-    const Shape shape = data_.shape().in_double();
-    const auto width = static_cast<Index>(at_risk.size()) + mended_.cols();
-    const double seconds =
-        pass_seconds(shape, shape.apply_seconds(width)) + matrix_eigen_seconds(order(), request_);
-    return seconds < sum_again_seconds() &&
-           !(only_values && tail_seconds(at_risk.front()) < seconds);
+  double tail_seconds(Index head) const {
+    return refine_tail_seconds(data_.shape(), head) +
+           (s_.vectors.cols() == order() ? 0 : full_eigen_seconds(order()));
+  }
+  bool suits_lanczos(double other_seconds) const {
+    constexpr double least_steps = 4;
+    const double least = exact_pass_seconds(count()) + least_steps * exact_pass_seconds(8);
+    return !request_.all_values && 2 * least < other_seconds;
   }
 
-  void correct(const std::vector<Index>& at_risk) {
-    begin_stage("refining");
+  bool prefers_correction(const Verdict& verdict) const {
+    if (verdict.at_risk.empty() || !is_noisy() || verdict.unresolved ||
+        corrections_ == most_corrections)
+      return false;
+    if (plan_.corrected) return true;
+    if (is_rest_blurred() && data_.shape().fetch_seconds > 0) return false;
+    for (const Index i : verdict.at_risk) {
+      // Vectors that the noise has swamped say nothing of where to look.
+      if (separation * verdict.errors.values[i] > s_.values[i]) return false;
+    }
+    const double seconds =
+        exact_pass_seconds(static_cast<Index>(verdict.at_risk.size()) + mended_.cols()) +
+        matrix_eigen_seconds(order(), request_);
+    return seconds < sum_again_seconds() &&
+           (verdict.vectors_at_risk || seconds < tail_seconds(verdict.at_risk.front()));
+  }
+
+  void correct(std::vector<Index> chosen) {
+    use_exact_data(s_.values[chosen.back()], false);
     ++corrections_;
-    use_exact_data(s_.values[at_risk.back()], false);
     if (plan_.corrected) {
-      mended_ = s_.vectors.leftCols(
-          std::min(s_.vectors.cols(), correction_width(s_.count(request_), order())));
+      mended_ =
+          s_.vectors.leftCols(std::min(s_.vectors.cols(), correction_width(count(), order())));
     } else {
-      Matrix vectors(order(), mended_.cols() + static_cast<Index>(at_risk.size()));
-      if (mended_.size() > 0) vectors.leftCols(mended_.cols()) = mended_;
-      vectors.rightCols(at_risk.size()) = s_.vectors(Eigen::placeholders::all, at_risk);
-      mended_ = vectors.leftCols(std::min(order(), vectors.cols()));
+      chosen.resize(std::min<Index>(static_cast<Index>(chosen.size()), order() - mended_.cols()));
+      const auto added = static_cast<Index>(chosen.size());
+      mended_.conservativeResize(order(), mended_.cols() + added);
+      mended_.rightCols(added) = s_.vectors(Eigen::placeholders::all, chosen);
       orthonormalize(mended_);
     }
     mend(data_, cross_.matrix, mended_);
-    decompose(plan_.corrected ? mended_ : Matrix());
+    decompose();
   }
 
   void use_exact_data(double least_value, bool strict) {
+    begin_stage("refining");
     data_.use_double(strict);
-    if (has_float_means_ && !plan_.corrected && least_value < blurred_by_means * request_.total) {
+    if (has_float_means_ && least_value < blurred_by_means * request_.total) {
       data_.recentre();
       has_float_means_ = false;
     }
@@ -174,23 +202,17 @@ class CrossSolver {
     decompose();
   }
 
-  double tail_seconds(Index head) const {
-    return refine_tail_seconds(data_.shape(), head) +
-           (s_.vectors.cols() == order() ? 0 : full_eigen_seconds(order()));
-  }
-
   /// Finds the values from the first at risk on again, from the data. False if summing again in
   /// double would be quicker.
-  bool refine(const std::vector<Index>& at_risk, const CrossErrors& errors) {
-    const double blur = errors.values(at_risk).maxCoeff();
+  bool refine(const Verdict& verdict) {
+    const double blur = verdict.errors.values(verdict.at_risk).maxCoeff();
     const Index head =
-        std::min<Index>(at_risk.front(), (s_.values.array() > separation * blur).count());
-    const bool noisy = cross_.noise.any();
-    if (noisy && (plan_.corrected || head == 0)) return false;
+        std::min<Index>(verdict.at_risk.front(), (s_.values.array() > separation * blur).count());
+    if (is_noisy() && (plan_.corrected || head == 0)) return false;
     const double by_tail = tail_seconds(head);
-    const double seconds = noisy ? std::min(by_tail, sum_again_seconds()) : by_tail;
-    const double least_value = s_.values[at_risk.back()] - blur;
-    if (suits_lanczos(s_.count(request_), seconds)) {
+    const double seconds = is_noisy() ? std::min(by_tail, sum_again_seconds()) : by_tail;
+    const double least_value = s_.values[verdict.at_risk.back()] - blur;
+    if (suits_lanczos(seconds)) {
       use_exact_data(least_value, true);
       if (auto refined = refine_leading(data_, s_, head, request_, seconds)) {
         s_ = std::move(*refined);
@@ -199,17 +221,15 @@ class CrossSolver {
     }
     if (seconds < by_tail) return false;
     use_exact_data(least_value, true);
-    if (s_.vectors.cols() < order()) complete_spectrum();
+    if (s_.vectors.cols() < order()) find_all_vectors();
     for (int round = 0; round < most_corrections; ++round) {
-      if (refine_tail(data_, s_, head) <=
-              request_.slack(s_.values[request_.max_rank - 1], s_.values[0]) ||
-          !noisy)
-        break;
+      const double left = refine_tail(data_, s_, head);
+      if (!is_noisy() || left <= request_.slack(s_.values[count() - 1], s_.values[0])) break;
     }
     return true;
   }
 
-  void complete_spectrum() {
+  void find_all_vectors() {
     const Solver solver = s_.solver;
     s_ = is_graded() ? solve_graded(cross_.matrix, solver) : all_eigenpairs(cross_.matrix);
     s_.solver = solver;
@@ -220,10 +240,10 @@ class CrossSolver {
   const Plan& plan_;
   Request& request_;
   const Options& options_;
+  bool has_float_means_;
   Spectrum s_;
   Matrix mended_;  // the span on which cross_ is exact
   int corrections_ = 0;
-  bool has_float_means_ = false;
 };
 
 }  // namespace

@@ -17,6 +17,14 @@ double deviation_of(const Measured& measured, Missing missing, Index j) {
   return weight > 0 ? std::sqrt(measured.moments.squares[j] / freedom) : 0;
 }
 
+/// How much a constant varies if it was computed in two ways; standardising must not blow that up.
+/// Integers are exact, and a table may hold 64-bit ones, such as nanoseconds, beside its floats.
+double jitter(const Moments& m, Index j, Storage storage) {
+  const double mean = std::abs(m.shift[j] / m.unit[j]);
+  const bool whole = storage == Storage::integer || (mean >= 0x1p52 && mean <= 0x1p64);
+  return whole ? 0 : 2 * epsilon * std::abs(m.shift[j]);
+}
+
 /// That of allele counts under Hardy-Weinberg equilibrium (Patterson, Price and Reich, 2006).
 double binomial_deviation(double mean, Index column) {
   if (!(mean >= 0 && mean <= 2)) {
@@ -29,7 +37,8 @@ double binomial_deviation(double mean, Index column) {
 
 }  // namespace
 
-Scaling::Scaling(const Measured& measured, const Options& options, Index first_column)
+Scaling::Scaling(const Measured& measured, const Options& options, Storage storage,
+                 Index first_column)
     : moments(measured.moments),
       center(options.center),
       scale(moments.cols()),
@@ -37,12 +46,10 @@ Scaling::Scaling(const Measured& measured, const Options& options, Index first_c
   const Moments& m = moments;
   const Standardize::Rule rule = options.standardize.rule;
   const bool by_deviation = rule == Standardize::deviation || rule == Standardize::pareto;
-  // Standardising must not blow up the last bit of a constant that was computed in two ways.
-  const double blur = by_deviation ? 2 * epsilon : 0;
   Array divisors(m.cols());
   for (Index j = 0; j < m.cols(); ++j) {
     const double deviation = deviation_of(measured, options.missing, j);
-    const bool is_constant = deviation <= blur * std::abs(m.shift[j]);
+    const bool is_constant = deviation <= (by_deviation ? jitter(m, j, storage) : 0);
     if (is_constant) constant.push_back(j);
     scale[j] = 1;
     if (rule == Standardize::given) scale[j] = options.standardize.divisors[first_column + j];

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "data/frame.hpp"
+#include "data/source.hpp"
 #include "stats/measured.hpp"
 
 namespace eigenpca::detail {
@@ -12,7 +13,8 @@ namespace eigenpca::detail {
 struct Scaling {
   /// `measured` must outlive this, and weigh 2 or more. If it is of a block of columns, they begin
   /// at `first_column`. Refuses data that the rule for scaling does not suit.
-  Scaling(const Measured& measured, const Options& options, Index first_column = 0);
+  Scaling(const Measured& measured, const Options& options, Storage storage,
+          Index first_column = 0);
   /// The same for data that was measured again through unclipped.clipping_frame(options.clip).
   Scaling(const Measured& measured, const Options& options, const Scaling& unclipped);
 
