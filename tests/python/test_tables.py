@@ -55,8 +55,8 @@ def test_errors_name_the_column(make):
         PCA().fit(make(COLUMNS))
     with pytest.raises(ValueError, match=r"Column 'city' holds .*'Oslo'"):
         PCA().fit(make({**COLUMNS, "city": ["Oslo"] * 5}))
-    with pytest.raises(ValueError, match=r"every row of column 4 \('void'\)"):
-        PCA(missing="mean").fit(make({**COLUMNS, "void": [None] * 5}))
+    model = PCA(missing="mean").fit(make({**COLUMNS, "void": [None] * 5}))
+    assert model.report_.empty_features == (4,)
 
 
 @every_table
