@@ -110,6 +110,14 @@ def test_codes_masks_and_empty_columns(missing):
             assert_allclose(model.to_sklearn().transform(filled), model.transform(rows), atol=1e-9)
 
 
+@pytest.mark.parametrize("missing", ["mean", "iterative"])
+def test_columns_that_only_outliers_fill(missing):
+    rows = np.c_[normal(60, 3), np.full((60, 2), np.nan)]
+    rows[:5, :4] = 30 + normal(5, 4, 1)
+    model = PCA(2, robust=True, missing=missing).fit(rows)
+    assert not model.inliers_[:5].any() and model.report_.empty_features == (3, 4)
+
+
 def test_strangers_among_genotypes():
     rng = np.random.default_rng(0)
     frequencies = rng.uniform(0.2, 0.8, 600) + rng.normal(0, [[0.06], [0.06], [0.3]], (3, 600))

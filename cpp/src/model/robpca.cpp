@@ -60,6 +60,14 @@ double cutoff(const Array& squares, double share = coverage) {
                   std::numeric_limits<double>::min());
 }
 
+/// Options for a fit that only measures the columns. Lanczos forms no cross product on the way.
+Options measuring_only(Options options) {
+  options.n_components = 0;
+  options.svd_solver = Solver::lanczos;
+  if (options.missing == Missing::iterative) options.missing = Missing::mean;
+  return options;
+}
+
 /// The distances of every row from a fit of some of them.
 struct Distances {
   Array t2;
@@ -151,10 +159,17 @@ class Search {
     return refit(x_, counts_, rescaled);
   }
 
+  /// The rows that are fitted may leave a column with nothing observed.
+  Index observed_features() const {
+    if (options_.missing == Missing::error) return x_.cols();
+    const auto model = refit(x_, counts_, measuring_only(options_));
+    return x_.cols() - static_cast<Index>(model->report.empty_features.size());
+  }
+
   void fit_components(Components wanted) {
     const bool counted = wanted.rule == Components::count;
     // With more components than this, the rows that are fitted would all look alike.
-    const Index most = std::min(x_.cols(), static_cast<Index>(counts_.sum()) / 2);
+    const Index most = std::min(observed_features(), static_cast<Index>(counts_.sum()) / 2);
     const Index asked =
         std::min(most, counted ? static_cast<Index>(wanted.value) : most_components);
     options_.n_components = std::min(most, asked + spare_components);
@@ -187,10 +202,8 @@ std::vector<std::uint8_t> find_inliers(const DataView& x, WeightView weights,
   Options own = plain_options(options, 0);
   own.ridge = 0;
   own.svd_solver = Solver::automatic;
-  Options first = own;
+  Options first = measuring_only(own);
   first.halflife = options.halflife;
-  first.svd_solver = Solver::lanczos;  // for no components it only measures the columns
-  if (first.missing == Missing::iterative) first.missing = Missing::mean;
   const auto ordinary = fit(x, weights, first).model;
   const Array used = effective_weights(*ordinary, x, weights, first);
   check_size(options, ordinary->n_samples, (used > 0).count(), x.cols());

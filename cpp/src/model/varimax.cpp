@@ -20,7 +20,7 @@ constexpr int most_steps = 1000;
 
 /// The orthogonal matrix nearest to square `a`. `trace` gets the sum of a's singular values.
 Matrix polar_factor(const Matrix& a, double& trace) {
-  Matrix right = a;
+  Matrix right = a;  // NOLINT(performance-unnecessary-copy-initialization): svd writes to it
   Vector values(a.cols());
   if (!kernels().svd(mat(right), values.data()))
     throw std::runtime_error("The singular value decomposition in varimax did not converge.");

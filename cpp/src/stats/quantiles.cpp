@@ -86,7 +86,7 @@ double invert(const TailsAt& tails_at, double guess, Tails wanted) {
   double high = guess;
   while (is_below(high)) high *= 2;
   double low = high / 2;
-  for (; low > 0 && !is_below(low); low /= 2) high = low;
+  while (low > 0 && !is_below(low)) high = std::exchange(low, low / 2);
   for (int bit = 0; bit < std::numeric_limits<double>::digits; ++bit) {
     const double middle = (low + high) / 2;
     (is_below(middle) ? low : high) = middle;
