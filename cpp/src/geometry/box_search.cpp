@@ -12,6 +12,7 @@ namespace {
 
 /// With this many vertices a sphere, the worst case, loses about 1% of its width.
 constexpr Index most_vertices = 200;
+constexpr std::size_t most_faces = 128;
 /// How many of the faces' boxes are improved, and how many of those are tried on every point.
 constexpr std::size_t improved_boxes = 4;
 constexpr int most_passes = 6;
@@ -83,13 +84,12 @@ class BoxSearch {
     on_hull_ = hull_.vertices.size();
   }
 
-  /// The best few boxes that lie flat on a face or across a principal axis, no two of them alike.
+  /// The best few boxes that lie flat on a large face or across a principal axis, no two of them
+  /// alike.
   std::vector<Trial> starts() {
     std::vector<Trial> all;
     for (Index a = 0; a < 3; ++a) all.push_back(across(Vec3::Unit(a)));
-    for (const Vec3& normal : normals_) {
-      if (!normal.isZero(0)) all.push_back(across(normal));
-    }
+    for (const std::size_t f : largest_faces()) all.push_back(across(normals_[f]));
     std::stable_sort(all.begin(), all.end());
     std::vector<Trial> best;
     for (const Trial& trial : all) {
@@ -164,6 +164,22 @@ class BoxSearch {
 
  private:
   static constexpr unsigned both = 3;
+
+  /// A box rests on the large ones. Small faces come where the hull is round, and there the tilts
+  /// find their way.
+  std::vector<std::size_t> largest_faces() const {
+    std::vector<std::pair<double, std::size_t>> areas;
+    for (std::size_t f = 0; f < normals_.size(); ++f) {
+      const auto corner = [&](int c) { return hull_.vertices[hull_.faces[f][c]]; };
+      areas.emplace_back((corner(1) - corner(0)).cross(corner(2) - corner(0)).norm(), f);
+    }
+    std::sort(areas.rbegin(), areas.rend());
+    std::vector<std::size_t> faces;
+    for (const auto& [area, f] : areas) {
+      if (area > 0 && faces.size() < most_faces) faces.push_back(f);
+    }
+    return faces;
+  }
 
   /// The least box whose last axis is the unit vector `axis`. Seen along it, only the vertices that
   /// have faces to both the front and the back can be on the outline.
