@@ -200,7 +200,7 @@ Pose measure(Cloud& cloud, const AxesOptions& options, plain::PrincipalAxes& out
 /// The points that have weight and are no outliers.
 Rows points_to_use(const Cloud& cloud, const AxesOptions& options) {
   if (!cloud.is_weighted()) return find_inliers(cloud, options.robust, options.max_outliers);
-  const Rows counted = rows_within((cloud.weights == 0).cast<double>(), 0);
+  Rows counted = rows_within((cloud.weights == 0).cast<double>(), 0);
   if (options.robust == Robust::none) return counted;
   Rows used = find_inliers(cloud.subset(counted), options.robust, options.max_outliers);
   for (Index& point : used) point = counted[point];

@@ -31,6 +31,7 @@ double inner_radius2(const Matrix& along, const Vec3& scale) {
   constexpr Index probes = 1024;
   constexpr Index vertices = 32;
   std::vector<Vec3> some;
+  some.reserve(probes);
   for (Index i = 0; i < probes; ++i)
     some.emplace_back(along.row(i * along.rows() / probes).transpose().cwiseProduct(scale));
   const Hull hull = convex_hull(some, vertices);
@@ -88,6 +89,7 @@ class BoxSearch {
   /// alike.
   std::vector<Trial> starts() {
     std::vector<Trial> all;
+    all.reserve(most_faces + 3);
     for (Index a = 0; a < 3; ++a) all.push_back(across(Vec3::Unit(a)));
     for (const std::size_t f : largest_faces()) all.push_back(across(normals_[f]));
     std::stable_sort(all.begin(), all.end());

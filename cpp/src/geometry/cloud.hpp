@@ -31,6 +31,7 @@ struct Cloud : Sample {
   Vec3 restore(const Vec3& position) const { return origin.head<3>() + position / unit; }
 
   /// Those points in the same coordinates, as if the caller had passed no others.
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): it also takes the weights
   Cloud subset(const Rows& points) const;
 };
 

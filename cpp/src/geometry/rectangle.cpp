@@ -19,7 +19,7 @@ std::vector<Vec2> hull_of(std::vector<Vec2>& points) {
   });
   std::vector<Vec2> hull;
   hull.reserve(points.size() + 1);
-  const auto chain = [&](auto first, auto last) {
+  const auto chain = [&](auto first, const auto& last) {
     const std::size_t start = hull.size();
     for (; first != last; ++first) {
       while (hull.size() > start + 1 && turn(hull[hull.size() - 2], hull.back(), *first) <= 0)

@@ -167,9 +167,10 @@ Rows repeat_by_weight(const Array& weights) {
   const Array relative = weights / weights.maxCoeff();
   const Array counts = whole ? weights : Array(relative * (most / relative.sum()));
   Rows rows;
-  double due = 0.5;
+  double due = 0.5;  // rounds each running total to the nearest count
   for (Index i = 0; i < counts.size(); ++i) {
-    for (due += counts[i]; due >= 1; due -= 1) rows.push_back(i);
+    due += counts[i];
+    rows.resize(static_cast<std::size_t>(due), i);
   }
   return rows;
 }
