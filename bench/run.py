@@ -41,6 +41,7 @@ def main() -> None:
     # A suite's peers are imported only if it runs.
     suites: dict[str, Callable[[], object]] = {
         "dense": lambda: import_module("dense").run(arguments.programs, arguments.chart),
+        "heavy": lambda: import_module("heavy").run(),
         "features": lambda: run_races(import_module("features").races()),
         "using": lambda: run_races(import_module("using").races()),
         "forms": lambda: run_races(import_module("forms").races()),

@@ -47,9 +47,12 @@ def prepared(case):
     Z = (wide - wide[w.argmax()]).astype("f8")
     for _ in range(2):
         Z -= w @ Z / w.sum()
-    scale = (
-        np.sqrt(w @ Z**2 / (w.sum() - 1)) if case.options["standardize"] else np.ones(Z.shape[1])
-    )
+    scale = np.ones(Z.shape[1])
+    if case.options["standardize"]:
+        scale = np.sqrt(w @ Z**2 / (w.sum() - 1))
+        if X.dtype.kind == "f":  # what varies only by the rounding of its mean is constant
+            scale[scale <= 4.44e-16 * np.abs(w @ wide / w.sum())] = 0
+            Z[:, scale == 0] = 0
     Z = Z if case.options["center"] else X.astype("f8")
     return Z / np.where(scale > 0, scale, 1) * np.sqrt(w)[:, None], w.sum()
 
@@ -69,12 +72,10 @@ def oracle(Z):
 def errors_allowed(case, Z, values, V):
     norms = np.linalg.norm(Z, axis=0)
     local = values[0] * np.minimum(1, norms @ np.abs(V) / norms.max())
-    # The oracle's own centring is rounded, and its vectors for zero values are arbitrary.
-    own = (
-        4e-15
-        * min(values[0], norms.max() * 30)
-        * (np.linalg.matrix_rank(Z / norms.clip(1e-300)) < len(values))
-    )
+    # The oracle's own centring is rounded, which shows where columns or rows cancel.
+    rank = np.linalg.matrix_rank(Z / norms.clip(1e-300), rtol=1e-12)
+    expected = min((norms > 0).sum(), len(Z) - case.options["center"])
+    own = 4e-15 * values[0] * ((rank < expected) | (np.arange(len(values)) >= expected))
     if case.X.dtype in (np.float32, np.float16):
         return 1e-4 * values + 1e-6 * local + own, 1e-5
     one_pass = case.route in ("stream", "dask", "sparse")

@@ -12,7 +12,7 @@ SETS = ["baseline", "avx2", "avx512"]
 
 
 def sweep(seeds):
-    from cases import make
+    from problems import make
     from check import check
 
     routes, worst, failures = collections.Counter(), [0.0, 0.0], 0

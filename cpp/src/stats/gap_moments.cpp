@@ -41,7 +41,8 @@ void refill(Moments& m, const Array& step) {
 /// The weight of the rows in which column j was seen, from the mean of its gap column.
 double seen(const Moments& m, Index j) {
   const Index gaps = m.cols() / 2 + j;
-  return m.weight * std::max((1 - m.shift[gaps]) - m.offset[gaps], epsilon);
+  return m.weight *
+         std::max((1 - m.shift[gaps] / m.unit[gaps]) - m.offset[gaps] / m.unit[gaps], epsilon);
 }
 
 constexpr Summation in_double{Arithmetic::float64, false, true};
