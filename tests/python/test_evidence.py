@@ -24,7 +24,7 @@ def test_a_cluster_wider_than_the_block(width, k):
     model = PCA(k, svd_solver="lanczos").fit(on_axes(520, variances))
     assert_allclose(model.singular_values_, np.sqrt(variances[:k]), rtol=1e-8, atol=2e-11)
     # Here a direct solver is too slow to take over.
-    large = scipy.sparse.diags_array(np.sqrt(np.r_[variances, np.full(5500, 1e-6)]))
+    large = scipy.sparse.diags_array(np.sqrt(np.r_[variances, np.full(2500, 1e-6)]))
     model = PCA(k, center=False).fit(large.tocsr())
     assert model.report_.solver == "lanczos"
     assert_allclose(model.singular_values_, np.sqrt(variances[:k]), rtol=1e-8, atol=2e-11)

@@ -17,15 +17,17 @@ struct Shape {
   Arithmetic thin = Arithmetic::float64;    ///< That of products with a few vectors.
   Arithmetic square = Arithmetic::float64;  ///< That of A'A.
   double fetch_seconds = 0;  ///< Getting the data from its storage, which threads do not shorten.
+  double send_seconds = 0;   ///< Bringing back one cell of a result from each of the remote blocks.
 
   bool sparse() const { return entries >= 0; }
   double values() const { return real(length) * real(size); }
 
   Shape transpose() const {
-    return {size, length, entries, !transposed, thin, square, fetch_seconds};
+    return {size, length, entries, !transposed, thin, square, fetch_seconds, send_seconds};
   }
   Shape in(Arithmetic thin_arithmetic, Arithmetic square_arithmetic) const {
-    return {length, size, entries, transposed, thin_arithmetic, square_arithmetic, fetch_seconds};
+    return {length,        size,        entries, transposed, thin_arithmetic, square_arithmetic,
+            fetch_seconds, send_seconds};
   }
   Shape in_double() const { return in(Arithmetic::float64, Arithmetic::float64); }
 

@@ -11,6 +11,10 @@ namespace {
 /// Storage is taken to be slow, so that it is read once even if more passes would save arithmetic.
 constexpr double stored_bytes_per_second = 200e6;
 constexpr double seconds_per_remote_pass = 0.1;
+/// Remote data is taken to have a few blocks, and one more for each so many bytes. Each sends half
+/// of a symmetric result, in doubles.
+constexpr double least_blocks = 4;
+constexpr double block_bytes = 128e6;
 /// Guesses for data that does not say: an iterable is taken to be long, and sparse data sparse.
 constexpr Index guessed_rows = Index{1} << 20;
 constexpr double guessed_density = 0.05;
@@ -132,6 +136,9 @@ Shape Layout::shape() const {
   const double value_bytes = is_byte(type) ? 1 : is_single(type) ? 4 : 8;
   const double bytes = sparse ? shape.entries * (value_bytes + 4) : shape.values() * value_bytes;
   shape.fetch_seconds = bytes / stored_bytes_per_second + (remote ? seconds_per_remote_pass : 0);
+  if (remote)
+    shape.send_seconds =
+        (least_blocks + bytes / block_bytes) * (sizeof(double) / 2.0) / stored_bytes_per_second;
   return shape;
 }
 

@@ -121,7 +121,8 @@ double cross_route_seconds(const Shape& shape, double eigen_seconds) {
   const double cells = real(shape.size) * real(shape.size);
   if (cells > cells_that_always_fit && copies * sizeof(double) * cells > os::memory_limit())
     return never;
-  return pass_seconds(shape, shape.cross_seconds()) + per_cell * cells + eigen_seconds;
+  return pass_seconds(shape, shape.cross_seconds()) + (per_cell + shape.send_seconds) * cells +
+         eigen_seconds;
 }
 
 }  // namespace eigenpca::detail

@@ -30,7 +30,14 @@ std::optional<LanczosResult> search(const Operator& op, const Request& request,
       if (!ritz.may_hide_copies()) return ritz.result();
       return search(op, request, limits, known, widening * width, {});
     }
-    if (!schedule.is_worth_going_on(ritz, shortfall, limits.seconds)) return std::nullopt;
+    if (!schedule.is_worth_going_on(ritz, shortfall, limits.seconds)) {
+      // A block that spans a whole cluster converges as quickly as on a lone value.
+      LanczosLimits left = limits;
+      left.seconds -= schedule.spent();
+      if (!ritz.ends_in_cluster() || widening * schedule.spent() > left.seconds)
+        return std::nullopt;
+      return search(op, request, left, known, widening * width, {});
+    }
     if (const Index keep = ritz.restart_size()) krylov.restart(ritz.pairs(), keep);
   }
   if (std::isfinite(limits.seconds)) return std::nullopt;

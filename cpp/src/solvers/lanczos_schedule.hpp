@@ -14,6 +14,7 @@ class LanczosSchedule {
   LanczosSchedule(const Operator& op, const Krylov& krylov, const Request& request, Index count);
 
   Index guess() const { return guess_; }
+  double spent() const { return spent_; }
 
   /// Call it once after each step.
   bool is_time_for_ritz();

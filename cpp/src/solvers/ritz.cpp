@@ -65,18 +65,30 @@ double RitzPairs::worst_residual() const {
   return count_ > 0 ? residuals_.head(count_).maxCoeff() / top() : 0;
 }
 
-double RitzPairs::allowed_residual(Index i, double slack) const {
+double RitzPairs::spread_around(Index i) const {
   const Vector& values = pairs_.values;
-  // The error in a Ritz value is at most its residual r, and at most r^2 / gap.
-  const double gap = std::max(values[i] - (values[count_] + residuals_[count_]), 0.0);
-  const double if_alone = std::max(slack, std::sqrt(slack * gap) / 2);
   double spread = std::numeric_limits<double>::infinity();
   const Index size = cluster_size();
   for (Index first = std::max<Index>(i - size + 1, 0); first <= i; ++first) {
     const Index last = first + size - 1;
     spread = std::min(spread, last < values.size() ? values[first] - values[last] : 0);
   }
-  return std::min(if_alone, std::max(spread / resolution, visibility(krylov_) * slack));
+  return spread;
+}
+
+bool RitzPairs::ends_in_cluster() const {
+  constexpr double cluster_width =
+      1e-3;  // a bulk of noise is wider at any order that fits in memory
+  return has_all_wanted() && count_ > 0 &&
+         spread_around(count_ - 1) < cluster_width * pairs_.values[count_ - 1];
+}
+
+double RitzPairs::allowed_residual(Index i, double slack) const {
+  const Vector& values = pairs_.values;
+  // The error in a Ritz value is at most its residual r, and at most r^2 / gap.
+  const double gap = std::max(values[i] - (values[count_] + residuals_[count_]), 0.0);
+  const double if_alone = std::max(slack, std::sqrt(slack * gap) / 2);
+  return std::min(if_alone, std::max(spread_around(i) / resolution, visibility(krylov_) * slack));
 }
 
 double RitzPairs::shortfall(const LanczosLimits& limits) const {

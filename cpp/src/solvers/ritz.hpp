@@ -27,6 +27,8 @@ class RitzPairs {
   /// Whether an eigenvalue may be repeated more often than the block has shown, and its other
   /// copies would change the result.
   bool may_hide_copies() const;
+  /// Whether the last wanted value is one of a cluster that fills the block.
+  bool ends_in_cluster() const;
 
   /// How many vectors a thick restart should keep, or 0 if the basis has room to grow.
   Index restart_size() const;
@@ -36,6 +38,8 @@ class RitzPairs {
   Index with_spares(Index count) const;
   /// So many values close together may be all that the block can show of a larger cluster.
   Index cluster_size() const;
+  /// The least spread of so many values that include value i.
+  double spread_around(Index i) const;
   double allowed_residual(Index i, double slack) const;
   double worst_residual() const;
 
