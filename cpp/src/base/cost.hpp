@@ -10,7 +10,7 @@ namespace eigenpca::detail {
 
 /// Operations inside a large matrix product.
 constexpr double flop_seconds(double flops, Arithmetic arithmetic = Arithmetic::float64) {
-  constexpr double per_second[] = {43e9, 85e9, 170e9};
+  constexpr double per_second[] = {43e9, 85e9, 125e9};
   return flops / per_second[static_cast<int>(arithmetic)];
 }
 

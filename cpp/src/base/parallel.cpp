@@ -160,7 +160,15 @@ void parallel_for(Index tasks, int threads, FunctionRef<void(Index)> body) {
 void begin_stage(const char* name) {
   if (current == nullptr || is_worker) return;
   current->stage_ = name;
-  current->done_ = 0;
+  if (current->holds_ == 0) current->done_ = 0;
+}
+
+HoldProgress::HoldProgress() {
+  if (current != nullptr) ++current->holds_;
+}
+
+HoldProgress::~HoldProgress() {
+  if (current != nullptr) --current->holds_;
 }
 
 bool can_be_cancelled() {
@@ -172,7 +180,7 @@ void checkpoint(double done) {
   if (call == nullptr) return;
   if (call->cancelled_) throw Cancelled{};
   if (is_worker || !can_be_cancelled()) return;
-  if (done >= 0) call->done_ = done;
+  if (done >= 0 && call->holds_ == 0) call->done_ = done;
   const auto now = std::chrono::steady_clock::now();
   if (call->reported_ == decltype(now){}) call->reported_ = now;
   if (now - call->reported_ < std::chrono::milliseconds(100)) return;

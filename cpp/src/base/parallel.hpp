@@ -37,6 +37,7 @@ class Call {
   Call& operator=(const Call&) = delete;
 
  private:
+  friend class HoldProgress;
   friend int thread_limit();
   friend void checkpoint(double done);
   friend void begin_stage(const char* name);
@@ -48,8 +49,18 @@ class Call {
   Call* outer_;
   const char* stage_ = "working";
   double done_ = 0;
+  int holds_ = 0;
   std::chrono::steady_clock::time_point reported_{};
   std::atomic<bool> cancelled_{false};
+};
+
+/// While it lives, checkpoints of the current call repeat the last share that was done.
+class HoldProgress {
+ public:
+  HoldProgress();
+  ~HoldProgress();
+  HoldProgress(const HoldProgress&) = delete;
+  HoldProgress& operator=(const HoldProgress&) = delete;
 };
 
 bool has_openmp();  // in this build, and not turned off by EIGENPCA_OPENMP=0

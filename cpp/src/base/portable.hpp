@@ -13,8 +13,11 @@
 #define EIGENPCA_COLD [[gnu::cold, gnu::noinline]]
 /// Unrolls the loop that follows.
 #define EIGENPCA_UNROLL(times) EIGENPCA_PRAGMA(GCC unroll times)
+/// Holds an x86 vector in a register here, so that work is not moved across this place.
+#define EIGENPCA_IN_REGISTER(value) asm volatile("" : "+v"(value))
 #else
 #include <intrin.h>
+#define EIGENPCA_IN_REGISTER(value) static_cast<void>(value)
 #define EIGENPCA_INLINE __forceinline
 #define EIGENPCA_NOINLINE __declspec(noinline)
 #define EIGENPCA_FLATTEN [[msvc::flatten]]

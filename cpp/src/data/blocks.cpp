@@ -30,7 +30,10 @@ Index read_cut(const DataView& x, bool by_rows, const Visit& visit) {
     if (along != Blocks::unknown && done + count > along)
       refuse("X had ", along, lines, ", and now has more", advice);
     block.names = by_rows ? x.names : nullptr;
-    visit(block, done);
+    {
+      const detail::HoldProgress hold;  // a block's own share is not that of the pass
+      visit(block, done);
+    }
     done += count;
     detail::checkpoint(along > 0 ? static_cast<double>(done) / static_cast<double>(along) : -1);
   });

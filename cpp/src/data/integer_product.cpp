@@ -14,11 +14,19 @@ constexpr Index depth = IntegerTile::depth;
 constexpr Index group = IntegerTile::group;
 /// Of rounding at random, in steps squared, when the fractions are spread evenly.
 constexpr double rounding_variance = 1.0 / 6;
-/// Runs whose sums share a float, and tiles of bytes that share an int32: 2^15 * 255^2 < 2^31.
-constexpr Index runs_per_flush = 32;
-constexpr Index byte_tiles_per_flush = (Index{1} << 15) / depth;
+/// Tiles whose sums share a float or an int32. Those of bytes cannot overflow: 2^14 * 255^2 < 2^31.
+constexpr Index tiles_per_flush = 32;
 /// Values that are loaded, summed and rounded together, in the second-level cache.
 constexpr Index strip_values = group * depth;
+
+/// The squares of the steps that some runs had.
+struct StepRecord {
+  Array largest;       ///< For each column.
+  Array total;         ///< For each column, summed over the rows.
+  double loudest = 0;  ///< The largest weighted sum over the columns of one run.
+
+  explicit StepRecord(Index size) : largest(Array::Zero(size)), total(Array::Zero(size)) {}
+};
 
 /// Values of type T are rounded, and their products summed in Sum: float, or int32 for bytes.
 template <class T, class Sum>
@@ -31,7 +39,8 @@ class IntegerProduct final : public TileProduct {
     const TileReader<T>& reader;
     Index run;
     std::uint64_t seed;
-    Array largest_steps;  // for each column, in any run; guarded by the mutex
+    const Array& weights;  // of the columns' variances, as they will be in the result
+    StepRecord record;     // guarded by the mutex
     std::mutex mutex;
   };
 
@@ -42,8 +51,7 @@ class IntegerProduct final : public TileProduct {
         members_(team, Member{shared.reader, {}, {}}),
         words_(padded_ * depth / 2),
         steps_(Values<float>::Zero(padded_ * depth / shared.run)),
-        squared_steps_(Array::Zero(size_)),
-        largest_steps_(Array::Zero(size_)),
+        record_(size_),
         result_(result),
         running_(buffer_.shaped(padded_, padded_, false)) {
     words_.setZero();
@@ -54,9 +62,10 @@ class IntegerProduct final : public TileProduct {
     }
   }
 
-  void begin(Range lines, Range /*next*/) override {
+  void begin(Range lines, Range next) override {
     lines_ = lines;
-    tile_ = {words_.data(), steps_.data(), lines.size, size_, padded_, shared_.run};
+    const Bytes ahead = shared_.a.features() ? shared_.a.source.bytes_of(next) : Bytes{};
+    tile_ = {words_.data(), steps_.data(), lines.size, size_, padded_, shared_.run, ahead.data, ahead.size};
   }
 
   void load(Index member, Range cols, ColumnSums* sums) override {
@@ -67,7 +76,6 @@ class IntegerProduct final : public TileProduct {
         const std::uint64_t place = lines.begin * padded_ + some.begin;
         kernels().integer.quantize(values, tile_, rows.begin, some.begin, exact,
                                    Random(shared_.seed).bits() ^ Random(place).bits());
-        if (!exact) record_steps(rows, some);
       });
     });
   }
@@ -77,6 +85,7 @@ class IntegerProduct final : public TileProduct {
       kernels().integer.exact_cross(running_, tile_, cols.begin, cols.end());
     } else {
       kernels().integer.cross(running_, tile_, cols.begin, cols.end());
+      record_steps(cols);
     }
   }
 
@@ -87,11 +96,15 @@ class IntegerProduct final : public TileProduct {
           Values<Sum>::Map(&running_(j, j), size_ - j).template cast<double>();
       std::fill_n(&running_(first, j), padded_ - first, Sum{0});
       // Rounding adds its variance to each square.
-      result_(j, j) -= rounding_variance * std::exchange(squared_steps_[j], 0);
+      result_(j, j) -= rounding_variance * record_.total[j];
     }
     const std::scoped_lock lock(shared_.mutex);
-    auto largest = shared_.largest_steps.segment(cols.begin, cols.size);
-    largest = largest.max(largest_steps_.segment(cols.begin, cols.size));
+    StepRecord& all = shared_.record;
+    for (Index j = cols.begin; j < cols.end(); ++j) {
+      all.largest[j] = std::max(all.largest[j], record_.largest[j]);
+      all.total[j] += std::exchange(record_.total[j], 0);
+    }
+    if (cols.begin == 0) all.loudest = std::max(all.loudest, record_.loudest);
   }
 
  private:
@@ -120,12 +133,15 @@ class IntegerProduct final : public TileProduct {
     }
   };
 
-  void record_steps(Range rows, Range cols) {
-    const float* steps = tile_.steps_at(rows.begin);
-    for (Index j = cols.begin; j < cols.end(); ++j) {
-      squared_steps_[j] += real(rows.size) * steps[j] * steps[j];
-      largest_steps_[j] = std::max<double>(largest_steps_[j], steps[j]);
-    }
+  void record_steps(Range cols) {
+    for_pieces({0, lines_.size}, tile_.run, [&](Range rows) {
+      const auto squares = Values<float>::Map(tile_.steps_at(rows.begin), size_).cast<double>().square();
+      const auto own = squares.segment(cols.begin, cols.size);
+      auto largest = record_.largest.segment(cols.begin, cols.size);
+      largest = largest.max(own);
+      record_.total.segment(cols.begin, cols.size) += real(rows.size) * own;
+      if (cols.begin == 0) record_.loudest = std::max(record_.loudest, (squares * shared_.weights).sum());
+    });
   }
 
   Shared& shared_;
@@ -134,8 +150,7 @@ class IntegerProduct final : public TileProduct {
   std::vector<Member> members_;
   Values<std::int32_t> words_;
   Values<float> steps_;
-  Array squared_steps_;  // summed over the rows since the last flush
-  Array largest_steps_;
+  StepRecord record_;  // its totals are those since the last flush
   Matrix& result_;
   TileBuffer<Sum> buffer_;
   Mat<Sum> running_;
@@ -143,27 +158,30 @@ class IntegerProduct final : public TileProduct {
   Range lines_;
 };
 
-/// Returns each column's largest step.
 template <class T, class Sum>
-Array sweep(const Operand& a, Index run, std::uint64_t seed, Matrix& result, ColumnSums* sums) {
+StepRecord sweep(const Operand& a, Index run, std::uint64_t seed, const Array& weights, Matrix& result, ColumnSums* sums) {
   using Product = IntegerProduct<T, Sum>;
   const TypedFrame<T> frame(a.frame);
   const TileReader<T> reader(a.source, frame);
-  typename Product::Shared shared{a, reader, run, seed, Array::Zero(a.size()), {}};
+  typename Product::Shared shared{a, reader, run, seed, weights, StepRecord(a.size()), {}};
   const auto make = [&](Matrix& into, int team) -> std::unique_ptr<TileProduct> {
     return std::make_unique<Product>(shared, into, team);
   };
   const double values = real(a.length()) * real(a.size());
   const double seconds = flop_seconds(values * real(a.size()), Arithmetic::int16) +
                          read_seconds(values, Arithmetic::int16);
-  const Index flush_every = Product::exact ? byte_tiles_per_flush : runs_per_flush * run / depth;
-  Sweep{depth, flush_every, seconds, make}.run(a, result, sums);
-  return std::move(shared.largest_steps);
+  Sweep{depth, tiles_per_flush, seconds, make}.run(a, result, sums);
+  return std::move(shared.record);
 }
 
-/// trace(C)^2 / trace(C^2), which is at least trace(C) / lambda_1. For two rows a and b, the mean
-/// of (a'b)^2 is trace(C^2).
-double effective_rank(const Operand& a, Summation::Then then) {
+/// The factors that will bring the columns to their final sizes, as far as those are known.
+Array final_gains(const Operand& a, Summation::Then then) {
+  return then == Summation::Then::undo_units ? Array(a.frame.unit.minCoeff() / a.frame.unit) : Array::Ones(a.size());
+}
+
+/// A guess at trace(C) / lambda_1. For two rows a and b, the mean of (a'b)^2 is trace(C^2), which
+/// bounds it from both sides: one value may stand out of a flat spectrum, or many may be equal.
+double stable_rank(const Operand& a, Summation::Then then) {
   const Index count = std::min<Index>(32, a.length());
   const TypedFrame<double> frame(a.frame);
   TileReader<double> reader(a.source, frame);
@@ -172,14 +190,25 @@ double effective_rank(const Operand& a, Summation::Then then) {
     const Range line{part_of(a.length(), count, i).begin, 1};
     reader.read(a.side, line, {0, a.size()}, mat(sample).t().middle_rows(i, 1), nullptr);
   }
-  if (then == Summation::Then::undo_units)
-    sample.array().colwise() *= a.frame.unit.minCoeff() / a.frame.unit;
-  if (then == Summation::Then::standardize)
-    sample.array().colwise() *= (sample.rowwise().squaredNorm().array() + 1e-300).rsqrt().eval();
-  const Matrix gram = product(mat(sample).t(), mat(sample));
-  const double pairs = gram.squaredNorm() - gram.diagonal().squaredNorm();
-  const double rank = std::pow(gram.trace() / real(count), 2) * real(count * (count - 1)) / pairs;
-  return rank < real(a.size()) ? rank : real(a.size());
+  sample.array().colwise() *= then == Summation::Then::standardize
+                                  ? Array((sample.rowwise().squaredNorm().array() + 1e-300).rsqrt())
+                                  : final_gains(a, then);
+  const Matrix gram = inner_products(mat(sample));
+  const double pairs = (gram.squaredNorm() - gram.diagonal().squaredNorm()) / real(count * (count - 1));
+  const double flat = 1 / real(a.size());
+  const double least_share = pairs / std::pow(gram.trace() / real(count), 2);
+  if (!(least_share > flat)) return real(a.size());
+  const double most_share = flat + std::sqrt(least_share - flat);
+  return 1 / std::sqrt(least_share * most_share);
+}
+
+/// Loading rounds each value once, each run's product is rounded, and a float sum of m runs errs by
+/// about sqrt(m / 32) roundings. The last two average out.
+double error_of_float_sums(Index length, Index run) {
+  constexpr double rounding = 0x1p-24;
+  const double runs = std::ceil(real(length) / real(run));
+  const double together = std::min(runs, real(tiles_per_flush * depth / run));
+  return rounding * (0.25 + (1 + together / std::sqrt(32.0)) / std::sqrt(runs));
 }
 
 }  // namespace
@@ -192,7 +221,7 @@ Index choose_run(const Operand& a, const Summation& summation) {
   if (summation.bytes) return depth;
   if (summation.corrected) return before_correction;
   // The residual of solvers/rounding.cpp, for columns of one size. The 2 stands for its margin.
-  const double rank = effective_rank(a, summation.then);
+  const double rank = stable_rank(a, summation.then);
   const double spread = std::sqrt(rank * (1 + rank / real(a.size()))) + 2;
   const double length = real(std::max(summation.length, a.length()));
   for (Index run = depth; run >= shortest; run /= 2) {
@@ -204,19 +233,21 @@ Index choose_run(const Operand& a, const Summation& summation) {
 
 void add_integer_product(Cross& total, const Operand& a, const Summation& summation, Index run,
                          ColumnSums* sums) {
+  const Array weights = final_gains(a, summation.then).square();
   if (summation.bytes) {
-    sweep<float, std::int32_t>(a, run, 0, total.matrix, sums);
+    sweep<float, std::int32_t>(a, run, 0, weights, total.matrix, sums);
     return;
   }
-  // Floats hold these types exactly. Their sums, though, must be exact unless the data is float.
+  // Floats hold bytes exactly. Their sums, though, must be exact unless the data is float.
   const bool in_float = a.source.single() || (is_byte(a.source.type()) && sums == nullptr);
-  const Array steps = in_float ? sweep<float, float>(a, run, summation.seed, total.matrix, sums)
-                               : sweep<double, float>(a, run, summation.seed, total.matrix, sums);
-  // Loading rounds each value once; the roundings of the float sums average out over the flushes.
-  constexpr double rounding = 0x1p-24;
-  const double flushes = 1 + real(a.length()) / real(runs_per_flush * run);
-  total.noise.merge(
-      {rounding_variance * steps.square(), rounding * (0.25 + 1 / std::sqrt(flushes))});
+  const StepRecord steps = (in_float ? sweep<float, float> : sweep<double, float>)(a, run, summation.seed, weights, total.matrix, sums);
+  Noise noise{Noise::Variances(a.size(), 2), error_of_float_sums(a.length(), run)};
+  noise.variance = rounding_variance * steps.largest.replicate(1, 2);
+  const Array mean = steps.total / real(a.length());
+  const double unevenness = steps.loudest / (mean * weights).sum();
+  if (summation.then != Summation::Then::standardize && std::isfinite(unevenness))
+    noise.variance.col(Noise::typical) = rounding_variance * steps.largest.min(unevenness * mean);
+  total.noise.merge(noise);
 }
 
 }  // namespace eigenpca::detail

@@ -25,6 +25,8 @@ struct IntegerTile {
   Index cols;
   Index padded;
   Index run;  ///< An even number of rows. Shorter runs have finer steps, and cost a little time.
+  const char* next;  ///< The memory that the next tile will be made from, if next_bytes is not 0.
+  Index next_bytes;
 
   EIGENPCA_INLINE std::int32_t* at(Index row, Index col) const {
     return words + (col / panel * (depth / 2) + row / 2) * panel + col % panel;

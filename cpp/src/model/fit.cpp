@@ -92,7 +92,7 @@ Cross take_cross(Tally& first, const Scaling& scaling, const std::vector<Index>*
   if (m.scatter.size() == 0) return std::move(first.cross);
   Cross cross = scaling.covariance({keep_sums ? m.scatter : std::move(m.scatter), m.noise});
   if (kept == nullptr) return cross;
-  if (cross.noise.variance.size() > 0) cross.noise.variance = cross.noise.variance(*kept).eval();
+  if (cross.noise.variance.size() > 0) cross.noise.variance = cross.noise.variance(*kept, Eigen::placeholders::all).eval();
   return {cross.matrix(*kept, *kept), std::move(cross.noise)};
 }
 

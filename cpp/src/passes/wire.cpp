@@ -77,11 +77,11 @@ void visit_tally(Wire& wire, T& t) {
   sign(wire);
   plain(wire, t.lines, t.unit, m.weight, m.rows, t.measured.census.missing, m.noise.relative,
         t.cross.noise.relative);
-  for (auto* values : {&m.unit, &m.shift, &m.offset, &m.squares, &m.noise.variance,
-                       &t.measured.census.observed, &t.cross.noise.variance}) {
+  for (auto* values : {&m.unit, &m.shift, &m.offset, &m.squares, &t.measured.census.observed}) {
     list(wire, *values);
   }
   for (auto* triangle : {&m.scatter, &t.cross.matrix, &t.gram}) matrix(wire, *triangle, true);
+  for (auto* table : {&m.noise.variance, &t.cross.noise.variance}) matrix(wire, *table);
   matrix(wire, t.matrix);
 }
 

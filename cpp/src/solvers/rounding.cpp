@@ -21,9 +21,10 @@ double summing_error(Index order) { return epsilon * (64 + 4 * std::sqrt(real(or
 
 /// What the noise does along one direction v.
 struct Exposure {
-  double rounding = 0;  ///< sum(v_j^2 * Noise::variance_j)
+  double rounding = 0;  ///< sum(v_j^2 * variance_j), for the largest variances
   double reach = 0;     ///< sum(v_j^2 * diagonal_j)
   double value = 0;     ///< v' A'A v
+  double typical = 0;   ///< As `rounding`, for the typical variances.
 
   Exposure at_least(const Exposure& other) const {
     return {std::max(rounding, other.rounding), std::max(reach, other.reach), value};
@@ -35,16 +36,19 @@ class NoiseModel {
   NoiseModel(const Cross& cross, double top)
       : relative_(cross.noise.relative),
         diagonal_(cross.matrix.diagonal().cwiseMax(0)),
-        variance_(cross.noise.variance.matrix()),
         top_(top) {
-    if (variance_.size() == 0) variance_.setZero(diagonal_.size());
+    const auto column = [&](Noise::Kind kind) {
+      return cross.noise.variance.size() > 0 ? Vector(cross.noise.variance.col(kind)) : Vector::Zero(diagonal_.size());
+    };
+    variance_ = column(Noise::largest);
+    typical_ = column(Noise::typical);
     trace_ = diagonal_.sum();
     largest_ = {variance_.maxCoeff(), diagonal_.maxCoeff()};
-    all_rounding_ = variance_.sum();
+    all_rounding_ = typical_.sum();
   }
 
   Exposure along(const Vector& v, double value) const {
-    return {v.cwiseAbs2().dot(variance_), v.cwiseAbs2().dot(diagonal_), std::max(value, 0.0)};
+    return {v.cwiseAbs2().dot(variance_), v.cwiseAbs2().dot(diagonal_), std::max(value, 0.0), v.cwiseAbs2().dot(typical_)};
   }
   Exposure beyond(const Matrix& known) const {
     return {heaviest_unknown(variance_, known), heaviest_unknown(diagonal_, known)};
@@ -63,7 +67,7 @@ class NoiseModel {
   /// longest axis.
   double residual(const Exposure& v) const {
     const double sums = relative_ * relative_ * v.reach;
-    return std::sqrt((v.rounding + sums) * trace_ + v.value * all_rounding_) +
+    return std::sqrt((v.typical + sums) * trace_ + v.value * all_rounding_) +
            deviations / 2 *
                std::sqrt(v.rounding * top_ + v.value * largest_.rounding + sums * largest_.reach);
   }
@@ -72,6 +76,7 @@ class NoiseModel {
   double relative_;
   Vector diagonal_;
   Vector variance_;
+  Vector typical_;
   double top_;
   double trace_ = 0;
   double all_rounding_ = 0;
@@ -113,6 +118,20 @@ void add_noise(CrossErrors& errors, const Spectrum& s, const Cross& cross, const
         above + cluster > covered.cols() && (mended.size() == 0 || i < mended.cols());
     errors.values[i] += model.value_error(meets_unknown ? widest : own[i], cluster);
     errors.residuals[i] += model.residual(own[i]);
+  }
+}
+
+/// Noise may leave the matrix indefinite, which Cholesky's method cannot follow. What it had to
+/// leave out shows in the residuals.
+void add_misfit(CrossErrors& errors, const Spectrum& s, Matrix cross) {
+  mirror(cross);
+  const Index count = errors.values.size();
+  const auto vectors = s.vectors.leftCols(count);
+  const Matrix misses =
+      product(mat(cross), mat(vectors)) - vectors * s.values.head(count).asDiagonal();
+  for (Index i = 0; i < count; ++i) {
+    errors.values[i] += 2 * std::abs(vectors.col(i).dot(misses.col(i)));
+    errors.residuals[i] += misses.col(i).norm();
   }
 }
 
@@ -174,6 +193,7 @@ CrossErrors::CrossErrors(const Spectrum& s, Index count, const Cross& cross, con
   values = in_double;
   residuals.setConstant(count, ordinary);
   if (cross.noise.any()) add_noise(*this, s, cross, mended);
+  if (cross.noise.any() && s.graded) add_misfit(*this, s, cross.matrix);
 }
 
 }  // namespace eigenpca::detail

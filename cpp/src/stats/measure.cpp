@@ -9,6 +9,8 @@ namespace {
 
 /// Leaving constant columns out of the product takes a pass to find them, which this many repay.
 constexpr double least_constant_columns = 32;
+/// What rounding leaves, at most, of squares from which their mean's own is taken.
+constexpr double least_spread = 1024 * epsilon;
 
 /// Counts the gaps, and sets the frame to fill them as the policy says. If there are none, or the
 /// mean fills them, the sums are also those of the filled data.
@@ -41,6 +43,8 @@ Moments moments_from(const Source& source, Frame& frame, const ColumnSums& sums,
   const Array sum = sums.sum() * heaviest;
   m.offset = m.weight > 0 ? Array(sum / m.weight) : sum;
   m.squares = (sums.squares() * heaviest - sum * m.offset).max(0);
+  // A constant that no double equals, such as a large integer, leaves only cancellation.
+  m.squares = (m.squares > least_spread * heaviest * sums.squares()).select(m.squares, 0);
   for (Index j = 0; j < m.scatter.cols(); ++j) {
     auto column = m.scatter.col(j).tail(d - j).array();
     column = column * heaviest - sum.tail(d - j) * m.offset[j];
@@ -77,7 +81,7 @@ Cross cross_of_varying(const Source& source, const Frame& frame, const ColumnSum
   Cross whole{Matrix::Zero(source.cols(), source.cols()), {{}, part.noise.relative}};
   whole.matrix(*varying, *varying) = part.matrix;
   if (part.noise.variance.size() > 0)
-    whole.noise.variance.setZero(source.cols())(*varying) = part.noise.variance;
+    whole.noise.variance.setZero(source.cols(), 2)(*varying, Eigen::placeholders::all) = part.noise.variance;
   return whole;
 }
 

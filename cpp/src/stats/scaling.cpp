@@ -115,9 +115,11 @@ std::vector<Index> Scaling::live_columns() const {
 Frame Scaling::frame() const {
   // Beyond this range of units, folding them into a product in float could overflow.
   constexpr double moderate = 0x1p30;
+  constexpr double least_values_in_place = 1e4;  // on fewer, the test costs more than it saves
   Frame f{moments.unit, moments.shift, gain / std::sqrt(moments.weight - 1), {}, fill, low, high};
   f.bias = center ? Array(-moments.offset * f.gain) : Array(moments.shift * f.gain);
-  f.near_origin = fill.size() == 0 && low.size() == 0 && moments.unit.minCoeff() > 1 / moderate &&
+  f.near_origin = real(moments.rows) * real(moments.cols()) > least_values_in_place &&
+fill.size() == 0 && low.size() == 0 && moments.unit.minCoeff() > 1 / moderate &&
                   moments.unit.maxCoeff() < moderate &&
                   is_near_origin(moments.shift * gain, diagonal.sqrt());
   return f;

@@ -40,13 +40,25 @@ EIGENPCA_INLINE void store(std::int32_t* to, Words x) {
   EIGENPCA_BITS(storeu)(reinterpret_cast<Words*>(to), x);
 }
 
-/// sum + a.low * b.low + a.high * b.high, in each word.
-EIGENPCA_INLINE Words multiply_add(Words sum, Words a, Words b) {
+/// sums[p] += lines[p].low * pair.low + lines[p].high * pair.high, in each word.
+EIGENPCA_INLINE void multiply_add(Words* sums, const Words* lines, Words pair) {
 #ifdef __AVX512VNNI__
-  return _mm512_dpwssd_epi32(sum, a, b);
+  EIGENPCA_UNROLL(3)
+  for (int p = 0; p < down; ++p) sums[p] = _mm512_dpwssd_epi32(sums[p], lines[p], pair);
 #else
-  return EIGENPCA_WIDE(add_epi32)(sum, EIGENPCA_WIDE(madd_epi16)(a, b));
+  // In this order the CPU spreads the work over its pipes best. Left to itself, GCC would do all of
+  // a block's multiplications first, and run out of registers.
+  Words products[down];
+  EIGENPCA_UNROLL(3)
+  for (int p = 0; p < down; ++p) {
+    products[p] = EIGENPCA_WIDE(madd_epi16)(lines[p], pair);
+    EIGENPCA_IN_REGISTER(products[p]);
+  }
+  EIGENPCA_UNROLL(3)
+  for (int p = 0; p < down; ++p) sums[p] = EIGENPCA_WIDE(add_epi32)(sums[p], products[p]);
 #endif
+  EIGENPCA_UNROLL(3)
+  for (int p = 0; p < down; ++p) EIGENPCA_IN_REGISTER(sums[p]);
 }
 
 /// Random words, by Marsaglia's xorshift (2003) in each lane.
@@ -138,42 +150,38 @@ EIGENPCA_INLINE void add_sums(Words sums, const float* /*steps*/, float /*step*/
   store(out, EIGENPCA_WIDE(add_epi32)(load(out), sums));
 }
 
-/// Adds to `c` the block whose corner is at (i, j), for one run of rows.
+/// Adds to `c` the block whose corner is at (i, j), run by run.
 template <class Sum>
-EIGENPCA_NOINLINE void add_block(const Mat<Sum>& c, const IntegerTile& tile, Index first, Index i,
-                                 Index j) {
-  const Index rows = tile.rows - first < tile.run ? tile.rows - first : tile.run;
+EIGENPCA_NOINLINE void add_block(const Mat<Sum>& c, const IntegerTile& tile, Index i, Index j) {
   const std::int32_t* left[down];
   const std::int32_t* right[across / 2];  // no pair of columns straddles two panels
-  Words sums[across][down];
+  Sum* const corner = c.data + j * c.stride + i;
+  const Index stride = c.stride;
+  EIGENPCA_UNROLL(3)
+  for (int p = 0; p < down; ++p) left[p] = tile.at(0, i + p * Index{lanes});
   EIGENPCA_UNROLL(8)
   for (int q = 0; q < across; ++q) {
-    right[q / 2] = tile.at(first, j + q / 2 * Index{2});
-    EIGENPCA_UNROLL(3)
-    for (int p = 0; p < down; ++p) {
-      left[p] = tile.at(first, i + p * Index{lanes});
-      sums[q][p] = Words{};
-      prefetch_to_write(c.data + (j + q) * c.stride + i + p * Index{lanes});
-    }
+    right[q / 2] = tile.at(0, j + q / 2 * Index{2});
+    for (Index p = 0; p < Index{down} * lanes; p += panel) prefetch_to_write(corner + q * stride + p);
   }
-  for (Index at = 0, end = (rows + 1) / 2 * panel; at != end; at += panel) {
-    Words lines[down];
-    EIGENPCA_UNROLL(3)
-    for (int p = 0; p < down; ++p) lines[p] = load(left[p] + at);
+  const float* steps = tile.steps;
+  for (Index at = 0, last = (tile.rows + 1) / 2 * panel; at != last; steps += tile.padded) {
+    const Index end = last - at < tile.run / 2 * panel ? last : at + tile.run / 2 * panel;
+    Words sums[across][down] = {};
+    EIGENPCA_UNROLL(2)
+    for (; at != end; at += panel) {
+      Words lines[down];
+      EIGENPCA_UNROLL(3)
+      for (int p = 0; p < down; ++p) lines[p] = load(left[p] + at);
+      EIGENPCA_UNROLL(8)
+      for (int q = 0; q < across; ++q)
+        multiply_add(sums[q], lines, EIGENPCA_WIDE(set1_epi32)(right[q / 2][at + q % 2]));
+    }
     EIGENPCA_UNROLL(8)
     for (int q = 0; q < across; ++q) {
-      const Words pair = EIGENPCA_WIDE(set1_epi32)(right[q / 2][at + q % 2]);
       EIGENPCA_UNROLL(3)
-      for (int p = 0; p < down; ++p) sums[q][p] = multiply_add(sums[q][p], lines[p], pair);
-    }
-  }
-  const float* steps = tile.steps_at(first);
-  EIGENPCA_UNROLL(8)
-  for (int q = 0; q < across; ++q) {
-    EIGENPCA_UNROLL(3)
-    for (int p = 0; p < down; ++p) {
-      const Index row = i + p * Index{lanes};
-      add_sums(sums[q][p], steps + row, steps[j + q], c.data + (j + q) * c.stride + row);
+      for (Index p = 0; p < down; ++p)
+        add_sums(sums[q][p], steps + i + p * lanes, steps[j + q], corner + q * stride + p * lanes);
     }
   }
 }
@@ -181,11 +189,17 @@ EIGENPCA_NOINLINE void add_block(const Mat<Sum>& c, const IntegerTile& tile, Ind
 template <class Sum>
 void cross(Mat<Sum> c, const IntegerTile& tile, Index begin, Index end) {
   constexpr Index height = Index{down} * lanes;
+  // The next tile's values are fetched a little with each block, so that reading them is hidden.
+  const Index blocks = 1 + (end - begin) * (2 * tile.cols - begin - end) / (2 * height * across);
+  const Index share = tile.next_bytes / blocks;
+  Index fetched = 0;
   for (Index cached = begin; cached < end; cached += cached_columns) {
     const Index last = cached + cached_columns < end ? cached + cached_columns : end;
     for (Index i = cached; i < tile.cols; i += height) {
       for (Index j = cached; j < last && j < i + height; j += across) {
-        for (Index first = 0; first < tile.rows; first += tile.run) add_block(c, tile, first, i, j);
+        for (const Index stop = fetched + share; fetched < stop && fetched < tile.next_bytes; fetched += 64)
+          prefetch(tile.next + fetched);
+        add_block(c, tile, i, j);
       }
     }
   }
