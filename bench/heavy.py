@@ -8,12 +8,12 @@ from functools import partial
 
 import numpy as np
 import sklearn.decomposition
-from cases import Array, share_of_bound, with_deviations
-from race import time_all
-from report import duration, print_table
 from sklearn.datasets import load_sample_images
 
+from cases import Array, share_of_bound, with_deviations
 from eigenpca import PCA
+from race import time_all
+from report import duration, print_table
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,8 @@ Lapack scipy_lapack() {
     Lapack lapack;
     take<&Lapack::dsyevd>(routines, "dsyevd", lapack);
     take<&Lapack::dgesdd>(routines, "dgesdd", lapack);
+    take<&Lapack::dstedc>(routines, "dstedc", lapack);
+    take<&Lapack::dormtr>(routines, "dormtr", lapack);
     return lapack;
   });
 }

@@ -8,8 +8,8 @@ sys.path.insert(0, str(ROOT / "tests" / "stress"))
 
 
 def test_the_first_cases_of_the_sweep():
-    from problems import make
     from check import check
+    from problems import make
 
     solvers = set()
     for seed in range(500):

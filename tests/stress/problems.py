@@ -122,7 +122,7 @@ def as_type(rng, X, dtype):
         return (X / max(np.abs(X).max() / 6e4, 1) if dtype == "f2" else X).astype(dtype)
     top = {"u1": 127, "i1": 127, "i2": 3e4, "i8": 1e6}[dtype]
     largest = np.abs(X).max()
-    whole = np.rint(X if np.all(X == np.rint(X)) and largest <= top else X * top / largest)
+    whole = np.rint(X if np.all(np.rint(X) == X) and largest <= top else X * top / largest)
     offset = {"u1": 128, "i8": pick(rng, [0, 17 * 10**17])}.get(dtype, 0)
     return (whole.astype("i8") + offset).astype(dtype)
 

@@ -12,8 +12,8 @@ SETS = ["baseline", "avx2", "avx512"]
 
 
 def sweep(seeds):
-    from problems import make
     from check import check
+    from problems import make
 
     routes, worst, failures = collections.Counter(), [0.0, 0.0], 0
     for seed in seeds:

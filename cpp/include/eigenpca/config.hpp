@@ -25,6 +25,12 @@ struct Lapack {
   void (*dgesdd)(char* job, int* m, int* n, double* a, int* lda, double* values, double* u,
                  int* ldu, double* vt, int* ldvt, double* work, int* lwork, int* iwork,
                  int* info) = nullptr;
+  /// With both of these, the library's quicker reduction takes the place of dsyevd's first step.
+  void (*dstedc)(char* job, int* n, double* diagonal, double* below, double* z, int* ldz,
+                 double* work, int* lwork, int* iwork, int* liwork, int* info) = nullptr;
+  void (*dormtr)(char* side, char* triangle, char* transpose, int* m, int* n, double* a, int* lda,
+                 double* factors, double* c, int* ldc, double* work, int* lwork,
+                 int* info) = nullptr;
 };
 
 /// Names a source of LAPACK routines. `provide` is called, on the caller's thread, whenever a

@@ -4,8 +4,9 @@
 #include <utility>
 
 #include "base/cost.hpp"
+#include "base/random.hpp"
+#include "data/concentration.hpp"
 #include "data/cross_sweep.hpp"
-#include "kernels/algebra.hpp"
 
 namespace eigenpca::detail {
 namespace {
@@ -65,7 +66,8 @@ class IntegerProduct final : public TileProduct {
   void begin(Range lines, Range next) override {
     lines_ = lines;
     const Bytes ahead = shared_.a.features() ? shared_.a.source.bytes_of(next) : Bytes{};
-    tile_ = {words_.data(), steps_.data(), lines.size, size_, padded_, shared_.run, ahead.data, ahead.size};
+    tile_ = {words_.data(), steps_.data(), lines.size, size_,
+             padded_,       shared_.run,   ahead.data, ahead.size};
   }
 
   void load(Index member, Range cols, ColumnSums* sums) override {
@@ -135,12 +137,14 @@ class IntegerProduct final : public TileProduct {
 
   void record_steps(Range cols) {
     for_pieces({0, lines_.size}, tile_.run, [&](Range rows) {
-      const auto squares = Values<float>::Map(tile_.steps_at(rows.begin), size_).cast<double>().square();
+      const auto squares =
+          Values<float>::Map(tile_.steps_at(rows.begin), size_).cast<double>().square();
       const auto own = squares.segment(cols.begin, cols.size);
       auto largest = record_.largest.segment(cols.begin, cols.size);
       largest = largest.max(own);
       record_.total.segment(cols.begin, cols.size) += real(rows.size) * own;
-      if (cols.begin == 0) record_.loudest = std::max(record_.loudest, (squares * shared_.weights).sum());
+      if (cols.begin == 0)
+        record_.loudest = std::max(record_.loudest, (squares * shared_.weights).sum());
     });
   }
 
@@ -159,7 +163,8 @@ class IntegerProduct final : public TileProduct {
 };
 
 template <class T, class Sum>
-StepRecord sweep(const Operand& a, Index run, std::uint64_t seed, const Array& weights, Matrix& result, ColumnSums* sums) {
+StepRecord sweep(const Operand& a, Index run, std::uint64_t seed, const Array& weights,
+                 Matrix& result, ColumnSums* sums) {
   using Product = IntegerProduct<T, Sum>;
   const TypedFrame<T> frame(a.frame);
   const TileReader<T> reader(a.source, frame);
@@ -176,28 +181,16 @@ StepRecord sweep(const Operand& a, Index run, std::uint64_t seed, const Array& w
 
 /// The factors that will bring the columns to their final sizes, as far as those are known.
 Array final_gains(const Operand& a, Summation::Then then) {
-  return then == Summation::Then::undo_units ? Array(a.frame.unit.minCoeff() / a.frame.unit) : Array::Ones(a.size());
+  return then == Summation::Then::undo_units ? Array(a.frame.unit.minCoeff() / a.frame.unit)
+                                             : Array::Ones(a.size());
 }
 
-/// A guess at trace(C) / lambda_1. For two rows a and b, the mean of (a'b)^2 is trace(C^2), which
-/// bounds it from both sides: one value may stand out of a flat spectrum, or many may be equal.
+/// A guess at trace(C) / lambda_1, between two extremes: many values may be equal, or one may stand
+/// out of a flat spectrum.
 double stable_rank(const Operand& a, Summation::Then then) {
-  const Index count = std::min<Index>(32, a.length());
-  const TypedFrame<double> frame(a.frame);
-  TileReader<double> reader(a.source, frame);
-  Matrix sample(a.size(), count);
-  for (Index i = 0; i < count; ++i) {
-    const Range line{part_of(a.length(), count, i).begin, 1};
-    reader.read(a.side, line, {0, a.size()}, mat(sample).t().middle_rows(i, 1), nullptr);
-  }
-  sample.array().colwise() *= then == Summation::Then::standardize
-                                  ? Array((sample.rowwise().squaredNorm().array() + 1e-300).rsqrt())
-                                  : final_gains(a, then);
-  const Matrix gram = inner_products(mat(sample));
-  const double pairs = (gram.squaredNorm() - gram.diagonal().squaredNorm()) / real(count * (count - 1));
   const double flat = 1 / real(a.size());
-  const double least_share = pairs / std::pow(gram.trace() / real(count), 2);
-  if (!(least_share > flat)) return real(a.size());
+  const double least_share =
+      concentration(a, then == Summation::Then::standardize ? Array() : final_gains(a, then));
   const double most_share = flat + std::sqrt(least_share - flat);
   return 1 / std::sqrt(least_share * most_share);
 }
@@ -240,7 +233,9 @@ void add_integer_product(Cross& total, const Operand& a, const Summation& summat
   }
   // Floats hold bytes exactly. Their sums, though, must be exact unless the data is float.
   const bool in_float = a.source.single() || (is_byte(a.source.type()) && sums == nullptr);
-  const StepRecord steps = (in_float ? sweep<float, float> : sweep<double, float>)(a, run, summation.seed, weights, total.matrix, sums);
+  const StepRecord steps =
+      (in_float ? sweep<float, float> : sweep<double, float>)(a, run, summation.seed, weights,
+                                                              total.matrix, sums);
   Noise noise{Noise::Variances(a.size(), 2), error_of_float_sums(a.length(), run)};
   noise.variance = rounding_variance * steps.largest.replicate(1, 2);
   const Array mean = steps.total / real(a.length());

@@ -11,7 +11,8 @@ struct Noise {
   /// The variance of an entry's rounding in the run of rows where it was largest; and its mean,
   /// times how far the loudest run's total was above the mean one's.
   enum Kind : std::uint8_t { largest, typical };
-  /// A row for each column of A, and a column for each Kind. Empty if nothing was rounded to 16 bits.
+  /// A row for each column of A, and a column for each Kind. Empty if nothing was rounded to 16
+  /// bits.
   Variances variance;
   /// The deviation of the error that float sums left in entry (i, j), over |a_i| * |a_j|.
   double relative = 0;

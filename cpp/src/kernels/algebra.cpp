@@ -44,7 +44,8 @@ Matrix product(Mat<double> a, Mat<double> b) {
 // By strips of the lower triangle.
 Matrix inner_products(Mat<double> v) {
   Matrix c(v.cols, v.cols);
-  for_pieces({0, v.cols}, thin_width, [&](Range cols) {
+  const Index strip = v.cols > 8 * thin_width ? 3 * thin_width : thin_width;
+  for_pieces({0, v.cols}, strip, [&](Range cols) {
     const Index below = v.cols - cols.begin;
     multiply(mat(c).block(cols.begin, cols.begin, below, cols.size),
              v.middle_cols(cols.begin, below).t(), v.middle_cols(cols.begin, cols.size),
@@ -86,7 +87,11 @@ void orthonormalize(Eigen::Ref<Matrix> v, const MatrixRef& basis) {
         (factor - Matrix::Identity(count, count)).cwiseAbs().colwise().sum().maxCoeff();
     if (overlap < 32 * epsilon) return;
     factor.diagonal().array() += shift * spread;
-    const bool factored = kernels().cholesky(mat(factor)) && factor.diagonal().minCoeff() > 0;
+    // So close to the identity, the Cholesky factor is the lower triangle, but for its diagonal.
+    const bool nearly_done = shift == 0 && overlap < std::sqrt(epsilon);
+    if (nearly_done) factor.diagonal() = factor.diagonal().cwiseSqrt();
+    const bool factored =
+        (nearly_done || kernels().cholesky(mat(factor))) && factor.diagonal().minCoeff() > 0;
     if (!factored || (shift == 0 && factor.diagonal().minCoeff() < 1e-7)) {
       // Rounding alone may never leave the span of the data, as with constant features.
       v += epsilon / std::sqrt(real(v.rows())) * random_matrix(v.rows(), count, random);

@@ -9,6 +9,8 @@
 #ifdef EIGENPCA_BLAS
 extern "C" std::remove_pointer_t<decltype(eigenpca::Lapack::dsyevd)> dsyevd_;
 extern "C" std::remove_pointer_t<decltype(eigenpca::Lapack::dgesdd)> dgesdd_;
+extern "C" std::remove_pointer_t<decltype(eigenpca::Lapack::dstedc)> dstedc_;
+extern "C" std::remove_pointer_t<decltype(eigenpca::Lapack::dormtr)> dormtr_;
 #endif
 
 namespace eigenpca {
@@ -16,7 +18,7 @@ namespace {
 
 #ifdef EIGENPCA_BLAS
 const char* source = EIGENPCA_BLAS;
-Lapack (*provider)() = [] { return Lapack{dsyevd_, dgesdd_}; };
+Lapack (*provider)() = [] { return Lapack{dsyevd_, dgesdd_, dstedc_, dormtr_}; };
 #else
 const char* source = nullptr;
 Lapack (*provider)() = nullptr;
@@ -63,6 +65,33 @@ Decomposition lapack_eigh() {
     return dsyevd != nullptr && with_workspace([&](double* work, int* lwork, int* info) {
              dsyevd(&vectors, &lower, &n, a.data, &stride, values, work, lwork, iwork.data(),
                     &liwork, info);
+           });
+  };
+}
+
+TridiagonalSolver lapack_tridiagonal() {
+  const Lapack lapack = provider();
+  if (lapack.dstedc == nullptr || lapack.dormtr == nullptr) return nullptr;
+  return [lapack](double* diagonal, double* below, Mat<double> reflections, double* factors,
+                  Mat<double> vectors) {
+    int n = static_cast<int>(vectors.rows);
+    int stride = static_cast<int>(vectors.stride);
+    int their_stride = static_cast<int>(reflections.stride);
+    int liwork = 3 + 5 * n;
+    std::vector<int> iwork(liwork);
+    char of_bands = 'I';
+    char left_and_lower = 'L';
+    char plain = 'N';
+    return with_workspace([&](double* work, int* lwork, int* info) {
+             lapack.dstedc(&of_bands, &n, diagonal, below, vectors.data, &stride, work, lwork,
+                           iwork.data(), &liwork, info);
+           }) &&
+           with_workspace([&](double* work, int* lwork, int* info) {
+             lapack.dormtr(&left_and_lower, &left_and_lower, &plain, &n, &n, reflections.data,
+                           &their_stride, factors, vectors.data, &stride, work, lwork, info);
+             // Its answer leaves out the triangular factor of a block, without which it is slow.
+             constexpr int block = 64;
+             if (*lwork < 0) *work = std::max(*work, real(Index{block} * (n + block + 1)));
            });
   };
 }

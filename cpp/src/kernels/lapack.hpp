@@ -22,4 +22,12 @@ using Decomposition = std::function<bool(Mat<double> a, double* values)>;
 Decomposition lapack_eigh();
 Decomposition lapack_svd();
 
+/// Divide and conquer, for a matrix that was reduced to two bands by `reflections`, which are
+/// stored as LAPACK's dsytrd leaves them. The eigenvalues replace `diagonal`, ascending. It may be
+/// null.
+using TridiagonalSolver =
+    std::function<bool(double* diagonal, double* below, Mat<double> reflections, double* factors,
+                       Mat<double> vectors)>;
+TridiagonalSolver lapack_tridiagonal();
+
 }  // namespace eigenpca::detail

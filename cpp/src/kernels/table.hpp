@@ -32,8 +32,8 @@ struct Mat {
 };
 
 /// For each column: y = x * unit - shift; a NaN y becomes `fill`, if given; a finite y is clamped
-/// to [low, high], if given; z = y * gain + bias. If there is a fill, a column whose unit and shift are zero
-/// is ignored: its y is zero, whatever it holds.
+/// to [low, high], if given; z = y * gain + bias. If there is a fill, a column whose unit and shift
+/// are zero is ignored: its y is zero, whatever it holds.
 template <class T>
 struct Affine {
   const T* unit;

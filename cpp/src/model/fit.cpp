@@ -2,6 +2,7 @@
 
 #include "base/errors.hpp"
 #include "base/memory.hpp"
+#include "data/concentration.hpp"
 #include "model/finish.hpp"
 #include "model/noise.hpp"
 #include "model/projection.hpp"
@@ -15,10 +16,9 @@ constexpr Index most_kept_columns = 256;
 constexpr Index most_kept_float_columns = 16;
 /// Beyond this width the route depends on the number of rows, so unknown rows are counted first.
 constexpr Index most_columns_uncounted = 2048;
-/// The share of columns that must add nothing before they are left out of the products. Picking
-/// columns costs little in a dense tile, and nearly a product's time in sparse rows.
-constexpr double least_idle_share = 1.0 / 32;
-constexpr double least_idle_share_sparse = 0.5;
+/// The share of columns that must add nothing before solvers leave them out. Picking the others
+/// costs about as much as a thin product with them.
+constexpr double least_idle_share = 0.5;
 
 Bound bound_for(const Layout& layout) {
   if (layout.storage == Storage::single) return Bound::for_floats();
@@ -81,7 +81,7 @@ Measured measure_clipped(Passes& passes, const Plan& plan, const Measured& measu
 std::shared_ptr<const std::vector<Index>> columns_to_keep(const Layout& layout,
                                                           const Scaling& scaling) {
   const double idle = real((scaling.gain == 0).count()) / real(layout.cols);
-  if (idle < (layout.sparse ? least_idle_share_sparse : least_idle_share)) return nullptr;
+  if (idle < least_idle_share) return nullptr;
   return std::make_shared<std::vector<Index>>(scaling.live_columns());
 }
 
@@ -92,7 +92,8 @@ Cross take_cross(Tally& first, const Scaling& scaling, const std::vector<Index>*
   if (m.scatter.size() == 0) return std::move(first.cross);
   Cross cross = scaling.covariance({keep_sums ? m.scatter : std::move(m.scatter), m.noise});
   if (kept == nullptr) return cross;
-  if (cross.noise.variance.size() > 0) cross.noise.variance = cross.noise.variance(*kept, Eigen::placeholders::all).eval();
+  if (cross.noise.variance.size() > 0)
+    cross.noise.variance = cross.noise.variance(*kept, Eigen::placeholders::all).eval();
   return {cross.matrix(*kept, *kept), std::move(cross.noise)};
 }
 
@@ -110,6 +111,12 @@ Spectrum solve_for(Passes& passes, Plan plan, Tally& first, const Scaling& scali
   seen.cols = centring.frame.unit.size();
   Cross cross = take_cross(first, scaling, kept, keep_sums);
   if (cross.matrix.size() == 0) {
+    const Source* source = passes.in_memory();
+    if (plan.on_data && source != nullptr && !seen.sparse) {
+      const Frame frame = scaling.frame();
+      seen.effective_rank =
+          1 / concentration({*source, frame, Side::features}, Array::Ones(source->cols()));
+    }
     plan = choose(seen, request, options, false);
   } else {
     const Shape shape = seen.shape().in(plan.shape.thin, plan.shape.square);

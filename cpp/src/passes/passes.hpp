@@ -24,6 +24,8 @@ struct Layout {
   /// The rows' total weight and how many have any, if that is known.
   std::optional<double> weight = {};
   Index used_rows = 0;
+  /// How many components share most of the variance, if a sample has shown it.
+  double effective_rank = 0;
 
   bool offers(Side cut) const { return cut == Side::features ? by_rows : by_columns; }
   /// That of the features side, in double, with guesses for what is unknown.

@@ -9,11 +9,13 @@ namespace {
 /// Below either, a pass is bound by memory or over at once, and cheap arithmetic saves nothing.
 constexpr Index most_columns_in_double = 16;
 constexpr double least_cheap_seconds = 50e-6;
-/// Lanczos and corrections must promise this margin, since a flat spectrum would waste their
-/// passes.
-constexpr double margin = 0.9;
-/// Corrections on a Gram matrix or covariance solve it again, from a warm start.
-constexpr double solves_with_correction = 1.6;
+/// Corrections and Lanczos must promise these margins, since a flat spectrum would waste passes.
+constexpr double correction_margin = 0.8;
+constexpr double lanczos_margin = 0.85;
+/// The steps that Lanczos takes if the last wanted value lies among many like it, over the usual.
+constexpr double slowdown_in_bulk = 2;
+/// A correction solves the matrix again, for a few more vectors.
+constexpr double solves_with_correction = 2.2;
 
 /// The solver that was named, unless the data cannot be cut as that one needs.
 Solver feasible(Solver named, const Layout& layout, bool wide) {
@@ -102,15 +104,17 @@ Plan choose(const Layout& layout, const Request& request, const Options& options
       matrix_eigen_seconds(shape.size, request));
   if (!is_single(layout.type) && !exact_bytes && may_correct(layout, shape, request, options)) {
     const double corrected = corrected_seconds(shape, request);
-    plan.corrected = corrected < margin * by_cross;
+    plan.corrected = corrected < correction_margin * by_cross;
     if (plan.corrected) {
       shape.square = Arithmetic::int16;
       by_cross = corrected;
     }
   }
   if (solver == Solver::automatic || solver == Solver::lanczos) {
-    const double on_data = lanczos_on_data_seconds(shape, request);
-    plan.on_data = std::isfinite(on_data) && on_data < margin * by_cross;
+    const bool in_bulk = layout.effective_rank > real(request.expected + shape.panel());
+    const double on_data =
+        lanczos_on_data_seconds(shape, request) * (in_bulk ? slowdown_in_bulk : 1);
+    plan.on_data = std::isfinite(on_data) && on_data < lanczos_margin * by_cross;
   }
   return plan;
 }

@@ -15,7 +15,7 @@ struct Cubic {
   double per_cube;
   double seconds(double p) const { return p * p * (per_square + per_cube * p); }
 };
-constexpr Cubic lapack_full{50e-9, 0.075e-9};
+constexpr Cubic lapack_full{35e-9, 0.05e-9};
 constexpr Cubic eigen_full{25e-9, 0.32e-9};
 constexpr Cubic reduction_in_cache{6e-9, 0.036e-9};
 constexpr Cubic reduction_in_memory{6e-9, 0.07e-9};

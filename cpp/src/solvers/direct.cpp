@@ -8,6 +8,7 @@
 #include "solvers/costs.hpp"
 #include "solvers/jacobi.hpp"
 #include "solvers/subset.hpp"
+#include "solvers/tridiagonal_form.hpp"
 
 namespace eigenpca::detail {
 namespace {
@@ -24,11 +25,21 @@ bool decompose(const MatrixRef& a, Decomposition (*lapack)(), const Decompositio
   return (lapack != nullptr && lapack_suits(a.rows(), 250) && attempt(lapack())) || attempt(eigen);
 }
 
+/// LAPACK's own reduction is half of its time, and reads the matrix twice in each step.
+Decomposition quickest_lapack_eigh() {
+  TridiagonalSolver solve = lapack_tridiagonal();
+  if (!solve) return lapack_eigh();
+  return [solve = std::move(solve)](Mat<double> a, double* values) {
+    return TridiagonalForm(Matrix::Map(a.data, a.rows, a.cols)).decompose(solve, a, values);
+  };
+}
+
 }  // namespace
 
 Spectrum all_eigenpairs(const MatrixRef& a, bool may_use_lapack) {
   Spectrum s;
-  if (!decompose(a, may_use_lapack ? lapack_eigh : nullptr, kernels().eigh, s)) return jacobi(a);
+  if (!decompose(a, may_use_lapack ? quickest_lapack_eigh : nullptr, kernels().eigh, s))
+    return jacobi(a);
   s.values.reverseInPlace();
   s.vectors.rowwise().reverseInPlace();
   return s;

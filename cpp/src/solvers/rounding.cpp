@@ -34,11 +34,10 @@ struct Exposure {
 class NoiseModel {
  public:
   NoiseModel(const Cross& cross, double top)
-      : relative_(cross.noise.relative),
-        diagonal_(cross.matrix.diagonal().cwiseMax(0)),
-        top_(top) {
+      : relative_(cross.noise.relative), diagonal_(cross.matrix.diagonal().cwiseMax(0)), top_(top) {
     const auto column = [&](Noise::Kind kind) {
-      return cross.noise.variance.size() > 0 ? Vector(cross.noise.variance.col(kind)) : Vector::Zero(diagonal_.size());
+      return cross.noise.variance.size() > 0 ? Vector(cross.noise.variance.col(kind))
+                                             : Vector::Zero(diagonal_.size());
     };
     variance_ = column(Noise::largest);
     typical_ = column(Noise::typical);
@@ -48,7 +47,8 @@ class NoiseModel {
   }
 
   Exposure along(const Vector& v, double value) const {
-    return {v.cwiseAbs2().dot(variance_), v.cwiseAbs2().dot(diagonal_), std::max(value, 0.0), v.cwiseAbs2().dot(typical_)};
+    return {v.cwiseAbs2().dot(variance_), v.cwiseAbs2().dot(diagonal_), std::max(value, 0.0),
+            v.cwiseAbs2().dot(typical_)};
   }
   Exposure beyond(const Matrix& known) const {
     return {heaviest_unknown(variance_, known), heaviest_unknown(diagonal_, known)};

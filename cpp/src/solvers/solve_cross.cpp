@@ -11,6 +11,9 @@ namespace {
 
 /// Each correction squares the noise; if this many have not been enough, more will not be.
 constexpr int most_corrections = 3;
+/// Lanczos converges sooner from a narrow random block than from a good one that is wider than
+/// this.
+constexpr Index widest_start = 24;
 /// Columns count as graded if the least deviation is under this share of the largest.
 constexpr double graded_share = 1e-3;
 /// A value is set apart from what lies below it if it is this many times their errors.
@@ -79,7 +82,9 @@ class CrossSolver {
     if (s_.graded || (wants_all && is_graded(graded_share * graded_share))) {
       s_ = solve_graded(cross_.matrix, s_.solver);
     } else if (plan_.corrected && is_noisy()) {
-      s_ = solve_matrix(cross_.matrix, request_for_correction(), options_, mended_);
+      const bool warm = mended_.cols() <= widest_start;
+      s_ = solve_matrix(cross_.matrix, request_for_correction(), options_,
+                        warm ? mended_ : Matrix());
     } else {
       s_ = solve_matrix(cross_.matrix, request_, options_);
     }

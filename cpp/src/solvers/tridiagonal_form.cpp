@@ -65,9 +65,21 @@ void TridiagonalForm::reduce() {
   }
 }
 
+bool TridiagonalForm::decompose(const TridiagonalSolver& solve, Mat<double> vectors,
+                                double* values) {
+  auto spectrum = Array::Map(values, order_);
+  spectrum = diagonal_;
+  Array below = below_.tail(order_);
+  const bool solved = solve(values, below.data(), mat(packed_), factors_.data(), vectors);
+  spectrum *= norm_;
+  return solved;
+}
+
 // A block of reflections at a time (the UT transform; Joffrain et al., 2006).
 void TridiagonalForm::reflect(Matrix& x) const {
-  const Index width = std::clamp<Index>(x.cols() / 8 * 8, 8, 48);
+  // A wide block saves sweeps over an x that is too large for the cache.
+  constexpr Index cached_cells = 1 << 20;
+  const Index width = x.size() > cached_cells ? 144 : std::clamp<Index>(x.cols() / 8 * 8, 8, 48);
   for (Index end = order_ - 1; end > 0; end -= width) {
     checkpoint();
     const Index count = std::min(width, end);
@@ -80,7 +92,7 @@ void TridiagonalForm::reflect(Matrix& x) const {
       inverse[c] = 1 / factors_[j];
       v.col(c).tail(order_ - 1 - j) << 1, packed_.col(j).tail(order_ - 2 - j);
     }
-    Matrix lower = product(mat(v).t(), mat(v));
+    Matrix lower = inner_products(mat(v));
     lower.diagonal() = inverse;
     const Mat<double> rows = mat(x.bottomRows(height));
     Matrix along = product(rows.t(), mat(v));

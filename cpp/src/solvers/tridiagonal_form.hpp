@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/numbers.hpp"
-#include "kernels/table.hpp"
+#include "kernels/lapack.hpp"
 
 namespace eigenpca::detail {
 
@@ -18,6 +18,9 @@ class TridiagonalForm {
 
   /// x = Q * x
   void reflect(Matrix& x) const;
+
+  /// Finds all eigenpairs of the matrix with `solve`, in ascending order, or returns false.
+  bool decompose(const TridiagonalSolver& solve, Mat<double> vectors, double* values);
 
  private:
   void reduce();

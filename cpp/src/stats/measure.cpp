@@ -81,7 +81,8 @@ Cross cross_of_varying(const Source& source, const Frame& frame, const ColumnSum
   Cross whole{Matrix::Zero(source.cols(), source.cols()), {{}, part.noise.relative}};
   whole.matrix(*varying, *varying) = part.matrix;
   if (part.noise.variance.size() > 0)
-    whole.noise.variance.setZero(source.cols(), 2)(*varying, Eigen::placeholders::all) = part.noise.variance;
+    whole.noise.variance.setZero(source.cols(), 2)(*varying, Eigen::placeholders::all) =
+        part.noise.variance;
   return whole;
 }
 

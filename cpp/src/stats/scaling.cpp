@@ -119,7 +119,7 @@ Frame Scaling::frame() const {
   Frame f{moments.unit, moments.shift, gain / std::sqrt(moments.weight - 1), {}, fill, low, high};
   f.bias = center ? Array(-moments.offset * f.gain) : Array(moments.shift * f.gain);
   f.near_origin = real(moments.rows) * real(moments.cols()) > least_values_in_place &&
-fill.size() == 0 && low.size() == 0 && moments.unit.minCoeff() > 1 / moderate &&
+                  fill.size() == 0 && low.size() == 0 && moments.unit.minCoeff() > 1 / moderate &&
                   moments.unit.maxCoeff() < moderate &&
                   is_near_origin(moments.shift * gain, diagonal.sqrt());
   return f;

@@ -67,7 +67,7 @@ EIGENPCA_FLATTEN void update_columns(Mat<double> a, Index j, const double* v, co
 
 void update_and_multiply(Mat<double> a, Index begin, Index end, const double* v, const double* w,
                          const double* u, double* product) {
-  constexpr int together = 2;  // with their constants, they fill the registers
+  constexpr int together = 3;  // with their constants, they fill the registers
   Index j = begin;
   for (; j + together <= end; j += together) update_columns<together>(a, j, v, w, u, product);
   for (; j < end; ++j) update_columns<1>(a, j, v, w, u, product);

@@ -162,7 +162,8 @@ EIGENPCA_NOINLINE void add_block(const Mat<Sum>& c, const IntegerTile& tile, Ind
   EIGENPCA_UNROLL(8)
   for (int q = 0; q < across; ++q) {
     right[q / 2] = tile.at(0, j + q / 2 * Index{2});
-    for (Index p = 0; p < Index{down} * lanes; p += panel) prefetch_to_write(corner + q * stride + p);
+    for (Index p = 0; p < Index{down} * lanes; p += panel)
+      prefetch_to_write(corner + q * stride + p);
   }
   const float* steps = tile.steps;
   for (Index at = 0, last = (tile.rows + 1) / 2 * panel; at != last; steps += tile.padded) {
@@ -197,7 +198,8 @@ void cross(Mat<Sum> c, const IntegerTile& tile, Index begin, Index end) {
     const Index last = cached + cached_columns < end ? cached + cached_columns : end;
     for (Index i = cached; i < tile.cols; i += height) {
       for (Index j = cached; j < last && j < i + height; j += across) {
-        for (const Index stop = fetched + share; fetched < stop && fetched < tile.next_bytes; fetched += 64)
+        for (const Index stop = fetched + share; fetched < stop && fetched < tile.next_bytes;
+             fetched += 64)
           prefetch(tile.next + fetched);
         add_block(c, tile, i, j);
       }

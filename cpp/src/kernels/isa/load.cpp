@@ -102,6 +102,14 @@ EIGENPCA_FLATTEN void convert(const Packed from, const Affine<T> f, const Patch<
     const char* in = from.data + line * from.stride;
     T* out = patch.data + line * patch.stride;
     if (line + 2 < from.lines_left) ask_ahead(in, patch.count * size, from.stride);
+    // Runs of a few cache lines are over so soon that they must be asked for much earlier.
+    constexpr Index short_run = 256;
+    constexpr Index far_ahead = 12;
+    if (patch.count * size < short_run && from.stride > short_run &&
+        line + far_ahead < from.lines_left) {
+      for (Index b = 0; b < patch.count * size + 63; b += 64)
+        prefetch(in + far_ahead * from.stride + b);
+    }
     const Constants<Along, T> unit(f.unit, line), shift(f.shift, line), gain(f.gain, line),
         bias(f.bias, line);
     const auto value = [&](Index i, auto x) {

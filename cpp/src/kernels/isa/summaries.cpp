@@ -64,6 +64,8 @@ struct Running {
 /// The values to be summed are those of the tile.
 template <class T>
 struct Loaded {
+  EIGENPCA_INLINE Loaded from_row(Index /*i*/) const { return {}; }
+
   template <int N, bool Across>
   EIGENPCA_INLINE auto strip(Index /*j*/) const {
     return [](Index /*i*/, T* z) -> Lanes<T, N> { return at<N>(z); };
@@ -75,6 +77,8 @@ template <class S, class T, bool Strided>
 struct Loading {
   Mat<S> raw;
   Affine<T> f;
+
+  EIGENPCA_INLINE Loading from_row(Index i) const { return {raw.middle_rows(i, raw.rows - i), f}; }
 
   template <int N, bool Across>
   EIGENPCA_INLINE auto strip(Index j) const {
@@ -106,14 +110,13 @@ template <int N, bool Weighted, bool Gaps, class T, class Values>
 EIGENPCA_FLATTEN void across(Mat<T> tile, const Values& values, const T* roots, Totals out,
                              Index j) {
   for (; j + N <= tile.cols; j += N) {
+    Running<T, N, Gaps> running;
     const auto value = values.template strip<N, true>(j);
     T* z = tile.data + j;
-    for (Index i = 0; i < tile.rows;) {
-      Running<T, N, Gaps> running;
-      const Index end = tile.rows - i > longest_sum<T> ? i + longest_sum<T> : tile.rows;
-      for (; i < end; ++i, z += tile.stride) running.add(value(i, z), Weighted ? roots[i] : T(1));
-      running.spread(out, j);
+    for (Index i = 0; i < tile.rows; ++i, z += tile.stride) {
+      running.add(value(i, z), Weighted ? roots[i] : T(1));
     }
+    running.spread(out, j);
   }
   if constexpr (N > 1) across<N / 2, Weighted, Gaps>(tile, values, roots, out, j);
 }
@@ -140,8 +143,13 @@ EIGENPCA_FLATTEN void down(Mat<T> tile, const Values& values, const T* roots, To
 template <bool Weighted, bool Gaps, class T, class Values>
 void summarize_as(Mat<T> tile, const Values& values, const T* roots, Totals out) {
   constexpr int width = 2 * lanes<T>;
-  if (tile.row_major) return across<width, Weighted, Gaps>(tile, values, roots, out, 0);
-  for (Index j = 0; j < tile.cols; ++j) down<width, Weighted, Gaps>(tile, values, roots, out, j, 0);
+  for (Index i = 0; tile.row_major && i < tile.rows; i += longest_sum<T>) {
+    const Index rows = tile.rows - i < longest_sum<T> ? tile.rows - i : longest_sum<T>;
+    across<width, Weighted, Gaps>(tile.middle_rows(i, rows), values.from_row(i),
+                                  Weighted ? roots + i : roots, out, 0);
+  }
+  for (Index j = 0; !tile.row_major && j < tile.cols; ++j)
+    down<width, Weighted, Gaps>(tile, values, roots, out, j, 0);
 }
 
 template <class T>
