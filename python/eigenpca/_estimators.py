@@ -33,6 +33,7 @@ class PCA(Methods):
         Give the scores unit variance. Components beyond the rank give 0.
     svd_solver : {"auto", "covariance_eigh", "gram", "full", "lanczos", "randomized", "jacobi"}
         All but ``"randomized"`` meet the same accuracy bound. ``"arpack"`` means ``"lanczos"``.
+        One may hand over to another; ``report_.solver`` names the one that gave the result.
     random_state : int, NumPy generator or None
         Seeds ``"randomized"`` and ``"parallel"``. None is the same as 0.
     copy, power_iteration_normalizer
@@ -46,11 +47,12 @@ class PCA(Methods):
         Subtract each feature's mean.
     standardize : bool, {"pareto", "binomial"} or array-like of shape (d,)
         Divide each feature by its standard deviation; by the root of that; by sqrt(2p(1 - p)) with
-        p = mean / 2, for allele counts; or by the given divisors. Constant features stay.
+        p = mean / 2, for allele counts; or by the given divisors.
     clip : float or None
         Limit the centred and scaled values to this size, and centre them again.
     missing : {"error", "drop", "mean", "zero", "iterative"}
-        What to do with gaps. Infinity is always an error.
+        What to do with gaps. Unless it is ``"error"``, a column with nothing observed is left out.
+        Infinity is always an error.
     missing_values : float or None
         A code that marks a gap, such as -1. NaN, a null and a masked value always do.
     robust : bool
@@ -118,8 +120,9 @@ class PCA(Methods):
 class IncrementalPCA(Methods):
     """PCA whose ``fit`` starts a stream that ``partial_fit`` can always continue.
 
-    It has scikit-learn's parameters, and those of :class:`PCA` that prepare the data. The result is
-    exact and does not depend on ``batch_size``, which has no effect.
+    It has scikit-learn's parameters, and those of :class:`PCA` that a stream can apply. The result
+    is exact, except after ``partial_fit``, ``merge`` or an iterator with over 8,192 features.
+    ``batch_size`` has no effect.
     """
 
     def __init__(

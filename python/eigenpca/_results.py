@@ -48,7 +48,7 @@ class FitReport:
 
 @dataclass(frozen=True)
 class Limits:
-    """The values that Hotelling's T-squared and Q of a normal row seldom pass."""
+    """The control limits of Hotelling's T-squared and Q, which ``calibrate`` sets."""
 
     t2: float
     q: float
