@@ -164,3 +164,71 @@ def test_a_wide_stream_adds_batches_in_place():
     right = PCA(4, halflife=500).fit(X, sample_weight=weights)
     assert_allclose(model.singular_values_, right.singular_values_, 1e-8)
     assert_allclose(model.components_, right.components_, atol=1e-6)
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+def test_incremental_fit_of_a_wide_array_is_exact(standardize):
+    X = decaying(150, 8200)
+    model = IncrementalPCA(3, standardize=standardize).fit(X)
+    assert_within_bound(model, X)
+    if standardize:  # a sketch cannot be standardised
+        with pytest.raises(ValueError, match="did not keep the sums"):
+            model.partial_fit(X)
+    else:
+        assert model.partial_fit(X).n_samples_ == 300
+
+
+WAYS = {
+    "array": lambda model, X: model.fit(X),
+    "sparse": lambda model, X: model.fit(scipy.sparse.csr_array(X)),
+    "blocks": lambda model, X: model.fit(np.split(X, 7)),
+    "stream": lambda model, X: model.fit(iter(np.split(X, 7))),
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_sensor_that_stopped_reporting_long_ago_keeps_its_mean(way):
+    X = normal(700, 3) + 5
+    X[100:, 0] = np.nan
+    weights = 0.5 ** (np.arange(699, -1, -1) / 10)
+    mean = np.average(X[:100, 0], weights=weights[:100])
+    model = WAYS[way](PCA(missing="mean", halflife=10, center=False), X)
+    filled = np.where(np.isnan(X), mean, X) * np.sqrt(weights)[:, None]
+    assert_allclose(model.singular_values_, np.linalg.svd(filled, compute_uv=False), 1e-8)
+    assert_allclose(WAYS[way](PCA(missing="mean", halflife=10), X).mean_[0], mean, 1e-12)
+
+
+def test_a_column_seen_only_in_rows_without_weight_is_empty():
+    X = normal(40_000, 3) + 5
+    X[20_000:, 0] = np.nan
+    weights = np.arange(40_000) // 20_000
+    model = PCA(missing="mean", center=False).fit(np.split(X, 2), sample_weight=weights)
+    assert model.report_.empty_features == (0,)
+    assert_allclose(model.singular_values_, np.linalg.svd(X[20_000:, 1:], compute_uv=False), 1e-8)
+
+
+def test_a_stream_takes_a_gap_in_a_row_without_weight():
+    X = normal(200, 3)
+    X[1, 1] = np.nan
+    model = PCA(missing="mean").partial_fit(X[:10], sample_weight=np.arange(10) != 1)
+    right = PCA().fit(np.delete(X, 1, axis=0))
+    assert_allclose(model.partial_fit(X[10:]).singular_values_, right.singular_values_, 1e-8)
+
+
+def test_a_standardised_stream_forgets_a_column_that_went_quiet():
+    X = normal(10_500, 3)
+    X[100:, 0] = 0
+    model = PCA(halflife=10, standardize=True).fit(iter(np.split(X, 21)))
+    assert model.report_.constant_features == (0,)
+    assert_allclose(model.explained_variance_.sum(), 2)
+
+
+def test_units_at_the_ends_of_float64():
+    X = normal(50, 4)
+    model = PCA().fit(X * [1e150, 1e150, 1e150, 1e-200])
+    assert_allclose(model.singular_values_, [*1e150 * PCA().fit(X[:, :3]).singular_values_, 0])
+    for size, divisor in [(1e-10, 1e300), (1e160, 1e-160)]:
+        with pytest.raises(ValueError, match="out of the range"):
+            PCA(standardize=np.full(4, divisor)).fit(X * size)
+    with pytest.raises(ValueError, match="clip=1"):
+        PCA(clip=1).fit(X * 1e165)

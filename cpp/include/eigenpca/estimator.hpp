@@ -34,8 +34,8 @@ class Estimator {
 
   /// Forgets what was seen before. Here and below, `x` may be in blocks; see blocks.hpp.
   void fit(const DataView& x, WeightView weights, const Options& options);
-  /// A fit that partial_fit can always continue. `x` is read once, unless it is too wide for an
-  /// exact stream.
+  /// A fit that partial_fit can continue. `x` is read once, unless it is too wide for an exact
+  /// stream; it is then fitted exactly, and a sketch is kept too if the options suit one.
   void start(const DataView& x, WeightView weights, const Options& options);
   /// Adds rows. The decomposition waits until model() is called.
   void partial_fit(const DataView& x, WeightView weights, const Options& options);

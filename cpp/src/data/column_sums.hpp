@@ -15,7 +15,7 @@ class ColumnSums {
   auto squares() const { return table_.col(1); }
   auto peak() const { return table_.col(2); }
   auto gaps() const { return table_.col(3); }
-  auto gap_weight() const { return table_.col(4); }
+  auto seen_weight() const { return table_.col(4); }
 
   Totals from(Index col, bool count_gaps) {
     return {&table_(col, 0), &table_(col, 1), &table_(col, 2),

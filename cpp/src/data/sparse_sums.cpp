@@ -51,9 +51,9 @@ void add_equal(const Totals& out, Index j, double y, Index count, double weight)
   if (count == 0) return;
   if (std::isnan(y) && out.gaps != nullptr) {
     out.gaps[j] += real(count);
-    out.gap_weight[j] += weight;
     return;
   }
+  out.seen_weight[j] += weight;
   out.sum[j] += weight * y;
   out.squares[j] += weight * y * y;
   out.peak[j] = std::max(out.peak[j], std::abs(y));
@@ -97,8 +97,8 @@ std::vector<Index> add_up(const Source& source, const Frame& frame, const std::v
         const double weight = entries->weight[0] + entries->weight[1];
         zeros -= entries->count;
         left -= weight;
-        if (tallies == &gaps)
-          add_equal(out, j, std::numeric_limits<double>::quiet_NaN(), entries->count, weight);
+        if (tallies == &gaps) out.gaps[j] += real(entries->count);
+        if (tallies == &values) out.seen_weight[j] += weight;
         out.sum[j] += entries->sum[0] + entries->sum[1];
         out.squares[j] += entries->squares[0] + entries->squares[1];
         out.peak[j] = std::max(out.peak[j], entries->peak);

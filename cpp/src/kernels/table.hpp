@@ -56,14 +56,14 @@ struct Affine {
   }
 };
 
-/// Running totals for each column. If `gaps` is given, NaN entries are counted there, their weight
-/// is added to `gap_weight`, and they are left out of the rest.
+/// Running totals for each column. If `gaps` is given, NaN entries are counted there and left out
+/// of the rest, and the other entries' weight is added to `seen_weight`.
 struct Totals {
   double* sum;
   double* squares;
   double* peak;
   double* gaps;
-  double* gap_weight;
+  double* seen_weight;
 };
 
 /// Compressed rows with sorted, distinct columns. Values are float if `single`, else double.

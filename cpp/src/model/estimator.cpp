@@ -105,14 +105,16 @@ void Estimator::fit(const DataView& x, WeightView weights, const Options& option
 }
 
 void Estimator::start(const DataView& x, WeightView weights, const Options& options) {
+  check_options(options);
+  const bool is_exact = x.cols() <= Stream::most_exact_columns;
   Estimator fresh;
-  if (x.rows() != 0) fresh.partial_fit(x, weights, options);
-  const bool is_exact = fresh.state_.stream && fresh.state_.stream->kind == Stream::Kind::scatter;
-  if (is_exact) {
+  if (is_exact || suits_sketch(options)) fresh.partial_fit(x, weights, options);
+  if (is_exact && fresh.state_.stream) {
     fresh.model(options);
   } else {
-    const Call call(options);
-    fresh.state_.model = detail::fit(x, weights, options).model;
+    const std::shared_ptr<Stream> sketch = fresh.state_.stream;
+    fresh.fit(x, weights, options);
+    fresh.state_.stream = sketch;
   }
   const std::scoped_lock lock(*writing_);
   commit(fresh.snapshot());

@@ -121,6 +121,22 @@ void describe_variances(Model& model, const Array& values, bool all_known, doubl
     model.noise_deviation = deviation(rest / real(scaling.features() - k));
 }
 
+struct Kept {
+  Index count;
+  Index useful;  ///< The components up to the last that holds more than rounding, kept or not.
+  std::vector<Index> nulls;  ///< Those that are kept and hold only rounding.
+};
+
+Kept choose_components(const Spectrum& s, const Request& request, const Selection& selection,
+                       std::vector<Index> nulls) {
+  Index useful = s.vectors.cols();
+  for (; !nulls.empty() && nulls.back() == useful - 1; --useful) nulls.pop_back();
+  const Index count = selection.count(s.values, request.total, useful);
+  nulls.erase(std::lower_bound(nulls.begin(), nulls.end(), count), nulls.end());
+  for (Index i = useful; i < count; ++i) nulls.push_back(i);
+  return {count, useful, std::move(nulls)};
+}
+
 }  // namespace
 
 std::shared_ptr<Model> finish(Spectrum s, const Request& request, const Origin& origin) {
@@ -136,13 +152,10 @@ std::shared_ptr<Model> finish(Spectrum s, const Request& request, const Origin& 
   const bool all_known = accurate == scaling.max_rank || s.vectors.cols() < solved;
   if (all_known) s.values.conservativeResizeLike(Vector::Zero(scaling.features()));
 
-  std::vector<Index> nulls = find_rounding(
-      s, request.bound, columns, (scaling.moments.shift * scaling.gain)(live), origin.storage);
-  Index useful = s.vectors.cols();
-  for (; !nulls.empty() && nulls.back() == useful - 1; --useful) nulls.pop_back();
-  const Index k = origin.selection.count(s.values, request.total, useful);
-  nulls.erase(std::lower_bound(nulls.begin(), nulls.end(), k), nulls.end());
-  for (Index i = useful; i < k; ++i) nulls.push_back(i);
+  auto [k, useful, nulls] = choose_components(
+      s, request, origin.selection,
+      find_rounding(s, request.bound, columns, (scaling.moments.shift * scaling.gain)(live),
+                    origin.storage));
   if (s.values.size() < k) s.values.conservativeResizeLike(Vector::Zero(k));
   require_components(k, scaling.moments.cols());
 

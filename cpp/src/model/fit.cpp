@@ -157,6 +157,7 @@ Fit fit(Passes& passes, const Options& options) {
     clipped.emplace(*clipped_moments, options, unclipped);
   }
   const Scaling& scaling = clipped ? *clipped : unclipped;
+  // The first pass has counted the rows, if they were unknown.
   const bool keep_sums = asked_to_keep && keeps_sums(layout, options) &&
                          (measured.census.missing == 0 || options.missing != Missing::mean);
 

@@ -63,6 +63,17 @@ void validate(const Stream& s) {
   require(s.summary.sketch.allFinite());
 }
 
+/// Version 1 counted rows where later ones add up weights, which matters only to Missing::mean.
+void migrate_from_1(Stream& s) {
+  const Moments& m = s.summary.sums.moments;
+  s.length = m.rows;
+  if (s.options.missing != Missing::mean) return;
+  Array& observed = s.summary.sums.census.observed;
+  Array share = Array::Ones(s.cols);
+  if (m.cols() > s.cols) share = (1 - m.mean().tail(s.cols)).max(epsilon).min(1);
+  observed = (observed > 0).select(m.weight * share, 0);
+}
+
 }  // namespace
 
 void write_stream(Writer& file, Stream& stream) {
@@ -74,8 +85,8 @@ void write_stream(Writer& file, Stream& stream) {
 
 void read_stream(Reader& file, Stream& stream) {
   visit_stream(file, stream);
-  if (file.version == 1) stream.length = stream.summary.sums.moments.rows;
   validate(stream);
+  if (file.version == 1) migrate_from_1(stream);
 }
 
 }  // namespace eigenpca::detail

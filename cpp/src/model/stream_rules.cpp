@@ -57,6 +57,12 @@ void check_sketch(const Stream& stream, const Options& options) {
 
 }  // namespace
 
+bool suits_sketch(const Options& options) {
+  const Components::Rule rule = options.n_components.rule;
+  return !options.standardize && options.missing != Missing::mean &&
+         (rule == Components::count || rule == Components::all);
+}
+
 void check_stream_options(const Stream& stream, const Options& options) {
   check_one_pass(stream, options);
   check_unchanged(stream.options, options);

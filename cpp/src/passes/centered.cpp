@@ -36,15 +36,12 @@ void Centered::recentre() {
 
 Tally Centered::run(Kind kind, Side side, const MatrixRef& v) const {
   const Side cut = passes_.layout.offers(side) ? side : other(side);
-  return passes_.run({kind,
-                      side,
-                      cut,
-                      &options_,
-                      Blocks::unknown,
-                      summation_,
-                      {shape_.thin, strict_},
-                      centring_,
-                      v});
+  Job job{kind, side, cut, &options_};
+  job.summation = summation_;
+  job.precision = {shape_.thin, strict_};
+  job.centring = centring_;
+  job.vectors = v;
+  return passes_.run(std::move(job));
 }
 
 double Centered::seconds(Index width) const {

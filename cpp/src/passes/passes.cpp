@@ -104,10 +104,11 @@ class BlockPasses final : public Passes {
 
   /// A block of columns cannot tell that a row has a gap in another, so one pass finds them first.
   void drop_incomplete_rows(const Options& options) {
-    kept_weights_ = decayed_weights(weights_, {0, layout.rows}, layout.rows, Options().halflife);
+    kept_weights_.assign(layout.rows, 1);
+    if (weights_.data != nullptr) std::copy_n(weights_.data, layout.rows, kept_weights_.begin());
     for_column_blocks(x_, [&](const DataView& block, Index) {
       Source source(block, weights_, options.missing_values);
-      measure(source, Missing::drop);
+      measure(source, Missing::drop);  // which takes the weight off incomplete rows
       for (Index i = 0; i < layout.rows; ++i) {
         if (source.weight(i) == 0) kept_weights_[i] = 0;
       }

@@ -102,7 +102,7 @@ double orthogonalize_seconds(Index order, Index basis, Index width) {
 
 double lanczos_seconds(Index order, const Request& request, Index width, double apply_seconds) {
   const Index count = request.all_values ? request.max_rank : request.expected;
-  const Index steps = 2 * count / width + converging_steps[request.bound.residual < 1e-6 ? 1 : 0];
+  const Index steps = 2 * count / width + converging_steps[request.bound.is_for_doubles() ? 1 : 0];
   const Index basis = steps * width;
   if (basis > order) return never;
   return real(steps) * (apply_seconds + orthogonalize_seconds(order, basis / 2, width)) +

@@ -13,6 +13,10 @@ namespace eigenpca::detail {
 namespace {
 
 constexpr double forever = std::numeric_limits<double>::infinity();
+/// Of the bound, for an iteration on the data; rounding may take the rest.
+constexpr double residual_share = 0.5;
+/// Below this share of the largest column, the bound's term in m_i is the tighter one.
+constexpr double graded_share = Bound::for_doubles().absolute / Bound::for_doubles().local;
 
 ProductRounding rounding_of(const Centered& data) {
   return {data.shape().thin != Arithmetic::float64, data.size()};
@@ -25,7 +29,7 @@ std::optional<Spectrum> iterate_on_data(Centered& data, const Request& request,
   const double seconds = cross_route_seconds(shape, 2 * matrix_eigen_seconds(shape.size, request));
   const ProductRounding rounding = rounding_of(data);
   std::optional<LanczosResult> found =
-      lanczos(data, request, limits_for(options, seconds, rounding, 0.5));
+      lanczos(data, request, limits_for(options, seconds, rounding, residual_share));
   if (!found) return std::nullopt;
   Spectrum& s = found->spectrum;
   s.residual += rounding.error(1, 1, 1);
@@ -53,7 +57,7 @@ Spectrum solve_by_qr(const Centered& data, const Request& request) {
   const Matrix triangle = data.triangle();
   Spectrum s = singular_pairs(triangle);
   if (data.side() == Side::features && count_above_rounding(s, request) < request.max_rank &&
-      request.columns->least_share < 1e-6) {
+      request.columns->least_share < graded_share) {
     s = graded_svd(triangle.transpose());
   }
   s.solver = Solver::full;

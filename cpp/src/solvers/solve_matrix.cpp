@@ -29,8 +29,9 @@ double MatrixOperator::seconds(Index width) const { return matrix_apply_seconds(
 LanczosLimits limits_for(const Options& options, double seconds, const ProductRounding& rounding,
                          double strictness) {
   constexpr double unnoticed_seconds = 0.01;
+  constexpr double to_full_precision = 1e-6;  // of the bound
   if (options.svd_solver == Solver::lanczos && seconds < unnoticed_seconds && !rounding.in_float)
-    return {10 * unnoticed_seconds, rounding, 1e-6};
+    return {10 * unnoticed_seconds, rounding, to_full_precision};
   return {seconds, rounding, strictness};
 }
 
@@ -48,7 +49,7 @@ std::optional<Spectrum> iterate_on_matrix(const Operator& op, const Request& req
   constexpr double tightening = 0.01;
   Request strict = request;
   strict.bound.relative *= 10 * tightening;
-  const double strictness = request.bound.residual < 1e-6 ? tightening : tightening / 10;
+  const double strictness = request.bound.is_for_doubles() ? tightening : tightening / 10;
   const double seconds = direct_eigen_seconds(op.size(), request);
   std::optional<LanczosResult> found =
       lanczos(op, strict, limits_for(options, seconds, {false, op.size()}, strictness), {}, start);

@@ -29,6 +29,7 @@ struct Bound {
   static constexpr Bound for_sums() { return {1e-8, 1e-7, 1e-7, 1e-8, 8e-8, 8e-8}; }
   static constexpr Bound for_doubles() { return {1e-8, 1e-13, 1e-7, 1e-8, 5e-14, 8e-8}; }
 
+  bool is_for_doubles() const { return residual < for_floats().residual; }
   /// Whether the term in m_i is never the larger, so that a graded solve of the covariance in
   /// double is enough.
   bool is_local() const { return absolute >= local; }

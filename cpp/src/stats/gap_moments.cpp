@@ -38,13 +38,6 @@ void refill(Moments& m, const Array& step) {
   m.offset.head(d) += step * m.shift.tail(d);
 }
 
-/// The weight of the rows in which column j was seen, from the mean of its gap column.
-double seen(const Moments& m, Index j) {
-  const Index gaps = m.cols() / 2 + j;
-  return m.weight *
-         std::max((1 - m.shift[gaps] / m.unit[gaps]) - m.offset[gaps] / m.unit[gaps], epsilon);
-}
-
 constexpr Summation in_double{Arithmetic::float64, false, true};
 
 Measured measure_with_gap_columns(const Source& source, const Moments& plain) {
@@ -83,7 +76,9 @@ Measured measure_for_stream(Source& source, Missing missing) {
     return measure(source, missing, in_double);
   const Measured plain = measure(source, missing);
   if (plain.census.missing > 0) return measure_with_gap_columns(source, plain.moments);
-  return {measure(source, Missing::error, in_double).moments, plain.census};
+  // Rows without weight may still hold gaps.
+  const Missing policy = source.used_rows() < source.rows() ? Missing::zero : Missing::error;
+  return {measure(source, policy, in_double).moments, plain.census};
 }
 
 void add_to_stream_sums(Measured& total, Measured other, Missing missing) {
@@ -98,15 +93,17 @@ void add_to_stream_sums(Measured& total, Measured other, Missing missing) {
     Array step_a = Array::Zero(cols);
     Array step_b = Array::Zero(cols);
     for (Index j = 0; j < cols; ++j) {
-      if (total.census.observed[j] == 0 || other.census.observed[j] == 0) {
-        const Moments& known = total.census.observed[j] == 0 ? b : a;
+      const double seen_a = total.census.observed[j];
+      const double seen_b = other.census.observed[j];
+      if (seen_a == 0 || seen_b == 0) {
+        const Moments& known = seen_a == 0 ? b : a;
         a.shift[j] = b.shift[j] = known.shift[j];
         a.offset[j] = b.offset[j] = known.offset[j];
         continue;
       }
       const double delta = (b.shift[j] - a.shift[j]) + (b.offset[j] - a.offset[j]);
-      step_a[j] = delta * seen(b, j) / (seen(a, j) + seen(b, j));
-      step_b[j] = step_a[j] - delta;
+      step_a[j] = delta * (seen_b / (seen_a + seen_b));
+      step_b[j] = -delta * (seen_a / (seen_a + seen_b));
     }
     refill(a, step_a);
     refill(b, step_b);
@@ -116,13 +113,9 @@ void add_to_stream_sums(Measured& total, Measured other, Missing missing) {
 
 Measured leading_columns(const Measured& sums, Index cols) {
   const Moments& m = sums.moments;
-  Census census = sums.census;
-  for (Index j = 0; j < cols; ++j) {
-    if (census.observed[j] > 0) census.observed[j] = seen(m, j);
-  }
   return {{m.weight, m.rows, m.unit.head(cols), m.shift.head(cols), m.offset.head(cols),
            m.squares.head(cols), m.scatter.topLeftCorner(cols, cols)},
-          std::move(census)};
+          sums.census};
 }
 
 }  // namespace eigenpca::detail

@@ -18,10 +18,9 @@ std::pair<Census, ColumnSums> count_gaps(const Source& source, Missing missing,
                                          OriginSearch& origin) {
   Frame& frame = origin.frame();
   ColumnSums sums = origin.settle(true, [&] { return sum_columns(source, frame, true); });
-  const Array weights = source.total_weight() - sums.gap_weight() * source.heaviest();
-  Census census{(sums.gaps() < real(source.used_rows()))
-                    .select(weights.max(epsilon * source.total_weight()), 0),
-                static_cast<Index>(sums.gaps().sum())};
+  Census census{
+      (sums.gaps() > 0).select(sums.seen_weight() * source.heaviest(), source.total_weight()),
+      static_cast<Index>(sums.gaps().sum())};
   if (census.missing > 0) frame.fill = -frame.shift;
   for (Index j = 0; j < frame.fill.size() && missing != Missing::zero; ++j)
     frame.fill[j] = mean_of(source, sums, j);
@@ -169,7 +168,7 @@ Measured measure(Source& source, Missing missing, const std::optional<Summation>
   }
   if (missing == Missing::drop && census.missing > 0) {
     source.keep_rows(complete_rows(source, census.empty_columns()));
-    frame = OriginSearch(source, for_floats).frame();
+    origin.guess();
     frame.fill.setZero(source.cols());
   }
   if (!scatter) return {sum_diagonal(source, origin), std::move(census)};

@@ -24,13 +24,20 @@ constexpr Magnitudes for_double{0x1p-88, 0x1p81};
 }  // namespace
 
 double mean_of(const Source& source, const ColumnSums& sums, Index j) {
-  const double weight = source.total_weight() / source.heaviest() - sums.gap_weight()[j];
-  return sums.gaps()[j] < real(source.used_rows()) && weight > 0 ? sums.sum()[j] / weight : 0;
+  const double weight =
+      sums.gaps()[j] > 0 ? sums.seen_weight()[j] : source.total_weight() / source.heaviest();
+  return weight > 0 ? sums.sum()[j] / weight : 0;
 }
 
 OriginSearch::OriginSearch(const Source& source, bool for_floats)
-    : source_(source), for_floats_(for_floats), frame_(Frame::identity(source.cols())) {
-  if (source.sparse() != nullptr) return;
+    : source_(source), for_floats_(for_floats) {
+  guess();
+}
+
+void OriginSearch::guess() {
+  const Source& source = source_;
+  frame_ = Frame::identity(source.cols());
+  if (source.sparse() != nullptr || source.used_rows() == 0) return;
   // With sqrt(n) rows, no one outlier can drag the guess beyond a standard deviation.
   const Index count = std::max<Index>(8, std::llround(std::sqrt(real(source.rows()))));
   const Source sample = source.every(std::max<Index>(1, source.rows() / count));

@@ -16,6 +16,9 @@ class OriginSearch {
   /// If `for_floats`, the squares of shifted values must fit in a float.
   OriginSearch(const Source& source, bool for_floats);
 
+  /// Starts again from a sample, as it must once the source has left rows out.
+  void guess();
+
   Frame& frame() { return frame_; }
   /// The share of the columns that did not vary in the sample.
   double constant_share() const { return constant_share_; }

@@ -7,12 +7,15 @@
 namespace eigenpca::detail {
 namespace {
 
+/// The square of a smaller deviation, or the product of two of its inverses, is out of range.
+constexpr double least_deviation = 1e-150;
+
 /// The deviation of the values that were seen in a column, in the moments' units.
 double deviation_of(const Measured& measured, Missing missing, Index j) {
   const bool filled_by_mean = missing == Missing::mean || missing == Missing::iterative;
   const double weight = filled_by_mean && measured.census.missing > 0 ? measured.census.observed[j]
                                                                       : measured.moments.weight;
-  // Rows that weigh little together have no unbiased variance, so theirs is the plain one.
+  // Rows that weigh little together have no unbiased variance, so theirs goes on from that of two.
   const double freedom = weight >= 2 ? weight - 1 : weight / 2;
   return weight > 0 ? std::sqrt(measured.moments.squares[j] / freedom) : 0;
 }
@@ -22,7 +25,7 @@ double deviation_of(const Measured& measured, Missing missing, Index j) {
 double jitter(const Moments& m, Index j, Storage storage) {
   const double mean = std::abs(m.shift[j] / m.unit[j]);
   const bool whole = storage == Storage::integer || (mean >= 0x1p52 && mean <= 0x1p64);
-  return whole ? 0 : 2 * epsilon * std::abs(m.shift[j]);
+  return std::max(whole ? 0 : 2 * epsilon * std::abs(m.shift[j]), least_deviation);
 }
 
 /// That of allele counts under Hardy-Weinberg equilibrium (Patterson, Price and Reich, 2006).
@@ -92,10 +95,13 @@ void Scaling::set_gains(const Array& divisors) {
     spread[j] = std::hypot(spread[j], m.shift[j] * std::sqrt(m.weight / freedom));
   gain = (spread > 0).select(divisors.inverse(), 0);
   const double largest = (spread * gain).maxCoeff();
+  if (!std::isfinite(largest) || (largest == 0 && (spread > 0).any()))
+    refuse("The divisors in standardize take the data out of the range of float64. Rescale them.");
   if (largest > 0) unit = unit_for(largest);
   gain *= unit;
+  gain = (spread * gain > least_deviation).select(gain, 0);
   diagonal = (spread * gain).square();
-  const Index live = (spread > 0).count();
+  const Index live = (gain > 0).count();
   const Index lost_to_mean = center ? 1 : 0;
   max_rank = std::min(live, m.rows - lost_to_mean);
   repeated_rank =
@@ -131,6 +137,10 @@ Frame Scaling::clipping_frame(double clip) const {
   if (center) f.shift = moments.shift;
   const Array middle = moments.offset * (center ? 1 : 0);
   const Array radius = clip * scale * moments.unit;
+  if (radius.minCoeff() < least_deviation) {
+    refuse("clip=", clip,
+           " is under 1e-150 of the size of a column. Standardize or rescale the data.");
+  }
   f.low = middle - radius;
   f.high = middle + radius;
   if (fill.size() > 0) f.fill = fill + (moments.shift - f.shift);

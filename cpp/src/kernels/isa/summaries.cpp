@@ -27,7 +27,7 @@ template <class T, int N, bool Gaps>
 struct Running {
   using L = Lanes<T, N>;
   L sum = L::Zero(), squares = L::Zero(), peak = L::Zero();
-  L gaps = L::Zero(), gap_weight = L::Zero();
+  L gaps = L::Zero(), seen_weight = L::Zero();
 
   template <class Root>
   EIGENPCA_INLINE void add(L z, const Root& root) {
@@ -35,7 +35,7 @@ struct Running {
       const auto present = z == z;  // NOLINT(misc-redundant-expression): false for NaN
       const L absent = present.select(L::Zero(), L::Ones());
       gaps += absent;
-      gap_weight += absent * (root * root);
+      seen_weight += (T(1) - absent) * (root * root);
       z = present.select(z, L::Zero());
     }
     sum += z * root;
@@ -50,14 +50,14 @@ struct Running {
     at<N>(out.peak + j) = at<N>(out.peak + j).max(peak.template cast<double>());
     if constexpr (Gaps) {
       at<N>(out.gaps + j) += gaps.template cast<double>();
-      at<N>(out.gap_weight + j) += gap_weight.template cast<double>();
+      at<N>(out.seen_weight + j) += seen_weight.template cast<double>();
     }
   }
 
   EIGENPCA_INLINE Running<T, 1, Gaps> folded() const {
     using One = Lanes<T, 1>;
     return {One(sum.sum()), One(squares.sum()), One(peak.maxCoeff()), One(gaps.sum()),
-            One(gap_weight.sum())};
+            One(seen_weight.sum())};
   }
 };
 
