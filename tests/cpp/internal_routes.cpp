@@ -80,7 +80,7 @@ TEST(the_product_of_bytes_is_exact) {
 
 TEST(doubles_are_multiplied_cheaply_and_then_corrected) {
   const VectorXd values = power_law(30);
-  const MatrixXd x = with_spectrum(4000, 400, values);
+  const MatrixXd x = with_spectrum(6000, 600, values);
   const Watch watch;
   check_bound(PCA(keeping(4, Solver::covariance_eigh)).fit(x), x, values);
   CHECK(Watch::has_integers() ? Watch::rounded > 0 && Watch::doubles == 0 : Watch::doubles > 0);
