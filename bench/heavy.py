@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import sklearn.decomposition
@@ -74,7 +75,7 @@ def jobs() -> Iterator[Job]:
     yield Job("table", with_deviations(4000, 2000, np.arange(1.0, 2001) ** -0.5), None)
 
 
-def centred(job: Job, dtype: np.dtype[np.floating]) -> Array:
+def centred(job: Job, dtype: np.dtype[Any]) -> Array:
     Z: Array = job.X.astype(dtype)
     Z -= Z.mean(0)
     if job.standardize:
@@ -82,7 +83,7 @@ def centred(job: Job, dtype: np.dtype[np.floating]) -> Array:
     return Z
 
 
-def by_hand(job: Job, dtype: np.dtype[np.floating]) -> Array:
+def by_hand(job: Job, dtype: np.dtype[Any]) -> Array:
     """Centre, one BLAS product, eigh. Returns the singular values."""
     Z = centred(job, dtype)
     tall = len(Z) >= Z.shape[1]
@@ -93,7 +94,7 @@ def by_hand(job: Job, dtype: np.dtype[np.floating]) -> Array:
     return singular
 
 
-def by_sklearn(job: Job, dtype: np.dtype[np.floating], solver: str) -> Array:
+def by_sklearn(job: Job, dtype: np.dtype[Any], solver: str) -> Array:
     X = centred(job, dtype) if job.standardize else job.X.astype(dtype, copy=False)
     singular: Array = sklearn.decomposition.PCA(job.k, svd_solver=solver).fit(X).singular_values_
     return singular

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ class Race:
 
     name: str
     ours: Work
-    peers: dict[str, Work]
+    peers: Mapping[str, Work]
     error: Callable[[Any], float] | None = None
 
 
