@@ -17,6 +17,9 @@ CPP_FILES = $(shell find cpp tests bench examples -name '*.[ch]pp')
 demo: install $(VENV)/has-demo
 	$(PY) examples/quickstart.py
 
+# The tests run side by side, where threads that spin would hold up each other's.
+test: export OMP_WAIT_POLICY = passive
+test: export OPENBLAS_NUM_THREADS = 1
 test: install $(VENV)/has-test
 	$(VENV)/bin/cmake --build $(BUILD)/python
 	$(VENV)/bin/ctest --test-dir $(BUILD)/python --output-on-failure --parallel $(CMAKE_BUILD_PARALLEL_LEVEL)
