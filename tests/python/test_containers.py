@@ -1,6 +1,5 @@
 """Data where it lives gives the result of the same values in a plain array."""
 
-import signal
 from collections import Counter
 
 import anndata
@@ -276,7 +275,7 @@ TABLE = pd.DataFrame(TALL).add_prefix("x")
     ("X", "error", "words"),
     [
         (failing(lambda X: throw(OSError("bad sector"))), OSError, "bad sector"),
-        (failing(lambda X: signal.raise_signal(signal.SIGINT)), KeyboardInterrupt, None),
+        (failing(lambda X: throw(KeyboardInterrupt())), KeyboardInterrupt, None),
         (failing(lambda X: X.X[:1]), ValueError, "keep its shape"),
         ([TALL, TALL[:, 1:]], ValueError, "Batch 1 of X has 11 columns"),
         ([TABLE, TABLE.iloc[:, ::-1]], ValueError, "Column 0 is 'x11' in batch 1"),

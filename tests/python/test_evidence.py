@@ -215,12 +215,12 @@ def test_a_stream_takes_a_gap_in_a_row_without_weight():
     assert_allclose(model.partial_fit(X[10:]).singular_values_, right.singular_values_, 1e-8)
 
 
-def test_a_standardised_stream_forgets_a_column_that_went_quiet():
+def test_a_standardised_stream_survives_a_column_that_went_quiet():
     X = normal(10_500, 3)
     X[100:, 0] = 0
     model = PCA(halflife=10, standardize=True).fit(iter(np.split(X, 21)))
-    assert model.report_.constant_features == (0,)
-    assert_allclose(model.explained_variance_.sum(), 2)
+    right = PCA(halflife=10, standardize=True).fit(X)
+    assert_allclose(model.explained_variance_, right.explained_variance_, 1e-6)
 
 
 def test_units_at_the_ends_of_float64():
