@@ -54,6 +54,7 @@ Matrix pivoted_cholesky(Matrix a, const Vector& scales) {
 }
 
 /// Projects until that stops shrinking the columns, since each round leaves eps of what it removes.
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a Ref is a view, and is written through
 void remove_span(Eigen::Ref<Matrix> x, const MatrixRef& basis) {
   for (double before = x.norm(); basis.cols() > 0 && before > 0;) {
     project_out(x, basis);
