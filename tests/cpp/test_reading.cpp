@@ -85,7 +85,8 @@ const Format formats[] = {
     format_of<std::int64_t>(Type::int64),
     format_of<std::uint64_t>(Type::uint64),
     {Type::coded, 1, [](double x, char* out) { *out = static_cast<char>(100 - x); }},
-    {Type::boolean, 1, [](double x, char* out) { *out = static_cast<char>(77 * x); }}};
+    {Type::boolean, 1,
+     [](double x, char* out) { *out = static_cast<char>(77 * static_cast<int>(x)); }}};
 
 /// A matrix in one of the formats, one byte off alignment, with a mask over its twos.
 class Stored {
