@@ -12,7 +12,7 @@ export BUILD
 PY := $(VENV)/bin/python
 CPP_FILES = $(shell find cpp tests bench examples -name '*.[ch]pp')
 
-.PHONY: demo test lint format bench stress sanitize portability windows macos musl workflow fuzz package install clean
+.PHONY: demo test lint format bench stress asan sanitize portability windows macos musl workflow fuzz package install clean
 
 demo: install $(VENV)/has-demo
 	$(PY) examples/quickstart.py
@@ -46,8 +46,10 @@ bench: install $(VENV)/has-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(PY) bench/run.py --programs $(BUILD)/python/bench $(SUITES)
 
 # docs/platforms.md and docs/architecture.md say what each of these needs from the system.
-sanitize: $(VENV)/has-build
+asan: $(VENV)/has-build
 	bash .ci/variant sanitize
+
+sanitize: asan
 	bash .ci/variant races
 
 fuzz: $(VENV)/has-build

@@ -232,3 +232,28 @@ def test_units_at_the_ends_of_float64():
             PCA(standardize=np.full(4, divisor)).fit(X * size)
     with pytest.raises(ValueError, match="clip=1"):
         PCA(clip=1).fit(X * 1e165)
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize("way", ["array", "blocks", "stream"])
+def test_a_long_integer_stays_constant_under_weights(way, standardize):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 100, (40_000, 3))
+    X[:, 0] = 17 * 10**17 + 11_748
+    weights = rng.uniform(0.1, 3, len(X))
+    data = {"array": X, "blocks": np.split(X, 8), "stream": iter(np.split(X, 8))}[way]
+    model = PCA(standardize=standardize).fit(data, sample_weight=weights)
+    right = PCA(standardize=standardize).fit(X[:, 1:], sample_weight=weights)
+    assert model.report_.constant_features == (0,)
+    assert_allclose(model.singular_values_, [*right.singular_values_, 0], 1e-8)
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize("missing", ["error", "mean"])
+@pytest.mark.parametrize("solver", ["covariance_eigh", "gram", "lanczos"])
+def test_long_integers_that_vary_less_than_doubles_are_spaced(solver, missing, standardize):
+    X = np.random.default_rng(0).integers(0, 1000, (18, 6))
+    weights = np.r_[1e12, np.ones(17)]
+    model = PCA(4, svd_solver=solver, missing=missing, standardize=standardize)
+    right = model.fit(X, sample_weight=weights).singular_values_
+    assert_allclose(model.fit(X + 17 * 10**17, sample_weight=weights).singular_values_, right, 1e-8)

@@ -40,9 +40,9 @@ class ColumnSums {
   Table table_;
 };
 
-/// One pass over the data. The frame's gain must be 1 and its bias 0. If `count_gaps`, NaN entries
-/// are counted and skipped; if not, and the frame has no fill, they make the sums NaN. Sparse data
-/// is always summed in float64.
+/// One pass over the data. The frame's gain must be 1, and its bias 0 if the data is sparse. If
+/// `count_gaps`, NaN entries are counted and skipped; if not, and the frame has no fill, they make
+/// the sums NaN. Sparse data is always summed in float64.
 ColumnSums sum_columns(const Source& source, const Frame& frame, bool count_gaps,
                        Arithmetic arithmetic = Arithmetic::float64);
 

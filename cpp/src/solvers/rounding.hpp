@@ -7,7 +7,7 @@
 namespace eigenpca::detail {
 
 /// What a backward stable eigensolver in double leaves, as a share of the largest value. The LAPACK
-/// Users' Guide (section 4.7) puts it at a modest multiple of eps; the stress sweep has seen 12.
+/// Users' Guide (section 4.7) puts it at a modest multiple of eps; `make stress` tests this one.
 constexpr double solver_rounding = 64 * epsilon;
 
 /// The most that sum(u_j^2 * weights_j) can be, for a unit u orthogonal to the `known` vectors.

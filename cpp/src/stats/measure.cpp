@@ -23,7 +23,7 @@ std::pair<Census, ColumnSums> count_gaps(const Source& source, Missing missing,
       static_cast<Index>(sums.gaps().sum())};
   if (census.missing > 0) frame.fill = -frame.shift;
   for (Index j = 0; j < frame.fill.size() && missing != Missing::zero; ++j)
-    frame.fill[j] = mean_of(source, sums, j);
+    frame.fill[j] = mean_of(source, sums, j) - frame.bias[j];
   return {std::move(census), std::move(sums)};
 }
 
@@ -56,6 +56,7 @@ Moments moments_from(const Source& source, Frame& frame, const ColumnSums& sums,
   } else if (m.scatter.size() > 0) {
     m.squares = (m.squares > 0).select(m.scatter.diagonal().array().max(0), 0);
   }
+  m.offset -= frame.bias;
   for (Index j = 0; j < d; ++j) carry(m.shift[j], m.offset[j]);
   return m;
 }
@@ -139,7 +140,7 @@ Moments filled_moments(const Source& source, Frame& frame, const ColumnSums& sum
             frame.unit,
             frame.shift,
             frame.fill,
-            ((sums.squares() - sums.sum() * frame.fill) * source.heaviest()).max(0),
+            ((sums.squares() - sums.sum() * (frame.fill + frame.bias)) * source.heaviest()).max(0),
             {}};
   for (Index j = 0; j < m.cols(); ++j) carry(m.shift[j], m.offset[j]);
   return m;

@@ -56,11 +56,13 @@ void OriginSearch::guess() {
 }
 
 ColumnSums OriginSearch::settle(bool allow_nan, FunctionRef<ColumnSums()> pass) {
+  frame_.bias.setZero();
   for (int attempt = 1;; ++attempt) {
     ColumnSums sums = pass();
     if (!sums.squares().allFinite()) check_values(source_, {0, source_.rows()}, allow_nan);
     bool trusted = true;
     for (Index j = 0; j < source_.cols() && trusted; ++j) trusted = is_accurate(j, sums);
+    if (trusted && move_by_bias(sums)) return pass();
     if (trusted || attempt == most_passes) return sums;
     for (Index j = 0; j < source_.cols(); ++j) recentre(j, sums, mean_of(source_, sums, j));
   }
@@ -74,6 +76,16 @@ bool OriginSearch::is_accurate(Index j, const ColumnSums& sums) const {
   const bool near = mean * sums.sum()[j] <= most_cancellation * sums.squares()[j] ||
                     frame_.shift[j] + mean == frame_.shift[j];
   return std::isfinite(sums.squares()[j]) && in_range && near;
+}
+
+bool OriginSearch::move_by_bias(const ColumnSums& sums) {
+  if (source_.sparse() != nullptr) return false;
+  for (Index j = 0; j < source_.cols(); ++j) {
+    const double mean = mean_of(source_, sums, j);
+    if (mean * sums.sum()[j] > most_cancellation * sums.squares()[j])
+      frame_.bias[j] = -std::round(mean / frame_.unit[j]) * frame_.unit[j];
+  }
+  return (frame_.bias != 0).any();
 }
 
 void OriginSearch::recentre(Index j, const ColumnSums& sums, double mean) {

@@ -23,11 +23,15 @@ class OriginSearch {
   /// The share of the columns that did not vary in the sample.
   double constant_share() const { return constant_share_; }
 
-  /// Repeats pass(), which reads through frame(), until its sums can be trusted.
+  /// Repeats pass(), which reads through frame(), until its sums can be trusted. They include the
+  /// frame's bias.
   ColumnSums settle(bool allow_nan, FunctionRef<ColumnSums()> pass);
 
  private:
   bool is_accurate(Index j, const ColumnSums& sums) const;
+  /// A 64-bit integer may be further from any double than its column varies. The whole number that
+  /// the shift lacks then goes into the bias. Returns whether any did.
+  bool move_by_bias(const ColumnSums& sums);
   void recentre(Index j, const ColumnSums& sums, double mean);
 
   const Source& source_;
