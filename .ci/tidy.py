@@ -30,7 +30,7 @@ def with_module(command: str, folder: Path) -> str:
 def main(build: Path) -> int:
     # The kernels are listed once for each instruction set; AVX2 has the most code.
     entries = json.loads((build / "compile_commands.json").read_text())
-    entries.sort(key=lambda entry: "ISA=avx2" in entry["command"])
+    entries.sort(key=lambda entry: "ISA=avx2 " in entry["command"])
     commands = {e["file"]: e for e in entries if SOURCES in Path(e["file"]).parents}
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
         for entry in commands.values():

@@ -84,7 +84,39 @@ void check_summaries(Kernel load_and_summarize) {
   }
 }
 
+/// Whole numbers are not rounded, so both kinds of sum are exact.
+void check_integer_product(const eigenpca::detail::IntegerKernels& kernel) {
+  using eigenpca::detail::IntegerTile;
+  constexpr Index run = 64;
+  for (const Index cols : sizes) {
+    const Index rows = cols == 97 ? IntegerTile::depth : 3 * cols - 2;
+    const Index padded = (cols + IntegerTile::group - 1) / IntegerTile::group * IntegerTile::group;
+    Eigen::MatrixXf lines = Eigen::MatrixXf::Zero(padded, rows);
+    lines.topRows(cols) = (100 * Eigen::ArrayXXf::Random(cols, rows)).round();
+    std::vector<std::int32_t> words(padded * IntegerTile::depth / 2);
+    std::vector<float> steps(padded * IntegerTile::depth / run, 0.5F);
+    const IntegerTile tile{words.data(), steps.data(), rows, cols, padded, run, nullptr, 0};
+    kernel.quantize({lines.data(), rows, padded, padded, true}, tile, 0, 0, true, 1);
+    Eigen::MatrixXi whole = Eigen::MatrixXi::Zero(padded, padded);
+    Eigen::MatrixXf scaled = Eigen::MatrixXf::Zero(padded, padded);
+    kernel.exact_cross({whole.data(), padded, padded, padded, false}, tile, 0, cols);
+    kernel.cross({scaled.data(), padded, padded, padded, false}, tile, 0, cols);
+    const MatrixXd values = lines.cast<double>();
+    const MatrixXd expected = values * values.transpose();
+    for (const MatrixXd& found :
+         {MatrixXd(whole.cast<double>()), MatrixXd(4 * scaled.cast<double>())})
+      CHECK(MatrixXd((found - expected).triangularView<Eigen::Lower>()).isZero(0));
+  }
+}
+
 }  // namespace
+
+TEST(integer_products_with_and_without_vnni) {
+  using namespace eigenpca::detail;
+  for (const Kernels& table : {kernels(), kernels_without_vnni(allowed_isa())}) {
+    if (table.integer.cross != nullptr) check_integer_product(table.integer);
+  }
+}
 
 TEST(products_of_every_size_and_layout) {
   check_products<float>();

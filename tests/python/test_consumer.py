@@ -111,7 +111,7 @@ def test_no_code_is_shared_between_instruction_sets():
     assert len(members) > 40
     for member in members:
         functions = re.findall(r"^\S+ [TW] (\S+)$", member, re.MULTILINE)
-        for isa in ("avx2", "avx512", "vnni"):
+        for isa in ("avx2", "avx512", "avx2_vnni", "avx512_vnni"):
             if any(name.startswith(f"_ZN8eigenpca6detail{len(isa)}{isa}") for name in functions):
                 assert [
                     name

@@ -17,7 +17,8 @@ namespace {
 
 struct Features {
   Isa best = Isa::baseline;
-  bool vnni = false;
+  bool avx2_vnni = false;
+  bool avx512_vnni = false;
 };
 
 #ifdef EIGENPCA_HAS_AVX2
@@ -26,18 +27,18 @@ struct Registers {
 };
 
 #ifdef _MSC_VER
-Registers cpuid(int leaf) {
+Registers cpuid(int leaf, int subleaf = 0) {
   int values[4];
-  __cpuidex(values, leaf, 0);
+  __cpuidex(values, leaf, subleaf);
   Registers r;
   std::memcpy(&r, values, sizeof r);
   return r;
 }
 unsigned saved_state() { return static_cast<unsigned>(_xgetbv(0)); }
 #else
-Registers cpuid(int leaf) {
+Registers cpuid(int leaf, int subleaf = 0) {
   Registers r{};
-  __cpuid_count(leaf, 0, r.eax, r.ebx, r.ecx, r.edx);
+  __cpuid_count(leaf, subleaf, r.eax, r.ebx, r.ecx, r.edx);
   return r;
 }
 unsigned saved_state() {
@@ -57,12 +58,13 @@ Features detect() {
   if (cpuid(0).eax < 7 || !has(cpuid(1).ecx, {12, 27, 28, 29})) return {};  // FMA XSAVE AVX F16C
   const Registers more = cpuid(7);
   if (!has(more.ebx, {5}) || !has(saved_state(), {1, 2})) return {};  // AVX2; XMM and YMM
+  const bool avx2_vnni = more.eax >= 1 && has(cpuid(7, 1).eax, {4});
 #ifdef EIGENPCA_HAS_AVX512
   if (has(more.ebx, {16, 17, 30, 31}) && has(saved_state(), {5, 6, 7})) {  // F DQ BW VL; ZMM
-    return {Isa::avx512, has(more.ecx, {11})};
+    return {Isa::avx512, avx2_vnni, has(more.ecx, {11})};
   }
 #endif
-  return {Isa::avx2, false};
+  return {Isa::avx2, avx2_vnni, false};
 }
 #else
 Features detect() { return {}; }
@@ -86,7 +88,9 @@ Isa allowed_isa() {
   refuse("EIGENPCA_ISA is '", cap, "'. Set it to baseline, avx2 or avx512, or unset it.");
 }
 
-bool has_vnni() { return features().vnni && allowed_isa() == Isa::avx512; }
+bool has_vnni(Isa isa) {
+  return isa == Isa::avx512 ? features().avx512_vnni : isa == Isa::avx2 && features().avx2_vnni;
+}
 
 const char* isa_name(Isa isa) {
   constexpr const char* names[] = {"baseline", "avx2", "avx512"};

@@ -12,8 +12,8 @@ Isa available_isa();
 /// available_isa(), capped by the environment variable EIGENPCA_ISA.
 Isa allowed_isa();
 
-/// Whether allowed_isa() is avx512 and this CPU also has AVX-512 VNNI, the 8-bit dot products.
-bool has_vnni();
+/// Whether this CPU has VNNI, the fused integer multiply-add, for the registers of that set.
+bool has_vnni(Isa isa);
 
 const char* isa_name(Isa isa);
 

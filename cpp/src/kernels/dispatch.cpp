@@ -11,21 +11,17 @@ Kernels make_kernels();
 namespace avx512 {
 Kernels make_kernels();
 }
-namespace vnni {
+namespace avx2_vnni {
+void install_integer_product(Kernels& table);
+}
+namespace avx512_vnni {
 void install_integer_product(Kernels& table);
 }
 
-Kernels kernels_for([[maybe_unused]] Isa isa) {
+Kernels kernels_without_vnni([[maybe_unused]] Isa isa) {
 #ifdef EIGENPCA_ONLY_ISA
   return EIGENPCA_ONLY_ISA::make_kernels();
 #else
-#ifdef EIGENPCA_HAS_VNNI
-  if (isa == Isa::avx512 && has_vnni()) {
-    Kernels table = avx512::make_kernels();
-    vnni::install_integer_product(table);
-    return table;
-  }
-#endif
 #ifdef EIGENPCA_HAS_AVX512
   if (isa == Isa::avx512) return avx512::make_kernels();
 #endif
@@ -34,6 +30,17 @@ Kernels kernels_for([[maybe_unused]] Isa isa) {
 #endif
   return baseline::make_kernels();
 #endif
+}
+
+Kernels kernels_for(Isa isa) {
+  Kernels table = kernels_without_vnni(isa);
+#ifdef EIGENPCA_HAS_AVX512_VNNI
+  if (isa == Isa::avx512 && has_vnni(isa)) avx512_vnni::install_integer_product(table);
+#endif
+#ifdef EIGENPCA_HAS_AVX2_VNNI
+  if (isa == Isa::avx2 && has_vnni(isa)) avx2_vnni::install_integer_product(table);
+#endif
+  return table;
 }
 
 Kernels& kernels() {

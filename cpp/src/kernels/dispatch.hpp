@@ -9,6 +9,8 @@ namespace eigenpca::detail {
 
 /// The kernels for one instruction set, which must not exceed available_isa().
 Kernels kernels_for(Isa isa);
+/// Those that it would give on a CPU without VNNI.
+Kernels kernels_without_vnni(Isa isa);
 
 /// The kernels in use, chosen at the first call. Only tests assign to them.
 Kernels& kernels();

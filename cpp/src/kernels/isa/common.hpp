@@ -66,6 +66,7 @@ void install_summaries(Kernels& table);
 void install_products(Kernels& table);
 void install_integer_product(Kernels& table);
 void install_sparse(Kernels& table);
+void install_tridiagonal(Kernels& table);
 void install_eigh(Kernels& table);
 void install_svd(Kernels& table);
 Kernels make_kernels();

@@ -42,9 +42,12 @@ EIGENPCA_INLINE void store(std::int32_t* to, Words x) {
 
 /// sums[p] += lines[p].low * pair.low + lines[p].high * pair.high, in each word.
 EIGENPCA_INLINE void multiply_add(Words* sums, const Words* lines, Words pair) {
-#ifdef __AVX512VNNI__
+#if defined(__AVX512VNNI__)
   EIGENPCA_UNROLL(3)
   for (int p = 0; p < down; ++p) sums[p] = _mm512_dpwssd_epi32(sums[p], lines[p], pair);
+#elif defined(__AVXVNNI__)
+  EIGENPCA_UNROLL(3)
+  for (int p = 0; p < down; ++p) sums[p] = _mm256_dpwssd_avx_epi32(sums[p], lines[p], pair);
 #else
   // In this order the CPU spreads the work over its pipes best. Left to itself, GCC would do all of
   // a block's multiplications first, and run out of registers.
@@ -169,20 +172,23 @@ EIGENPCA_NOINLINE void add_block(const Mat<Sum>& c, const IntegerTile& tile, Ind
   for (Index at = 0, last = (tile.rows + 1) / 2 * panel; at != last; steps += tile.padded) {
     const Index end = last - at < tile.run / 2 * panel ? last : at + tile.run / 2 * panel;
     Words sums[across][down] = {};
-    EIGENPCA_UNROLL(2)
-    for (; at != end; at += panel) {
+    // If this loop could be skipped, or the sums left it in memory, GCC would spill them in it.
+    do {
       Words lines[down];
       EIGENPCA_UNROLL(3)
       for (int p = 0; p < down; ++p) lines[p] = load(left[p] + at);
       EIGENPCA_UNROLL(8)
       for (int q = 0; q < across; ++q)
         multiply_add(sums[q], lines, EIGENPCA_WIDE(set1_epi32)(right[q / 2][at + q % 2]));
-    }
+      at += panel;
+    } while (at != end);
     EIGENPCA_UNROLL(8)
     for (int q = 0; q < across; ++q) {
       EIGENPCA_UNROLL(3)
-      for (Index p = 0; p < down; ++p)
+      for (Index p = 0; p < down; ++p) {
+        EIGENPCA_IN_REGISTER(sums[q][p]);
         add_sums(sums[q][p], steps + i + p * lanes, steps[j + q], corner + q * stride + p * lanes);
+      }
     }
   }
 }

@@ -22,6 +22,7 @@ Kernels make_kernels() {
   install_products(table);
   install_integer_product(table);
   install_sparse(table);
+  install_tridiagonal(table);
   return table;
 }
 

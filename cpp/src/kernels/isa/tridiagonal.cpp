@@ -1,13 +1,68 @@
-// Chosen eigenpairs of a symmetric tridiagonal matrix, by bisection and inverse iteration (Golub
-// and Van Loan, Matrix Computations, section 8.4). Eigen can only find them all.
-#pragma once
-
+// The sweep of the reduction to tridiagonal form, and chosen eigenpairs of that form by bisection
+// and inverse iteration (Golub and Van Loan, Matrix Computations, sections 8.3 and 8.4).
 #include <cmath>
 
 #include "base/random.hpp"
 #include "kernels/isa/common.hpp"
 
 namespace eigenpca::detail::EIGENPCA_ISA {
+namespace {
+
+/// N rows, from row i on, of some columns. `at_column` has each column's own entry of v, w and u.
+template <int N, int Columns>
+EIGENPCA_INLINE void update_rows(double* const* columns, Index i, const double* v, const double* w,
+                                 const double* u, double* product, const double (*at_column)[3],
+                                 Lanes<double, N>* dots) {
+  const Lanes<double, N> vs = at<N>(v + i);
+  const Lanes<double, N> ws = at<N>(w + i);
+  const Lanes<double, N> us = at<N>(u + i);
+  Lanes<double, N> sum = at<N>(product + i);
+  unrolled<Columns>([&](auto c) {
+    const Lanes<double, N> x = at<N>(columns[c] + i) - vs * at_column[c][1] - ws * at_column[c][0];
+    at<N>(columns[c] + i) = x;
+    dots[c] += x * us;
+    sum += x * at_column[c][2];
+  });
+  at<N>(product + i) = sum;
+}
+
+/// Columns j ... j + Columns - 1 share their loads of the vectors.
+template <int Columns>
+EIGENPCA_FLATTEN void update_columns(Mat<double> a, Index j, const double* v, const double* w,
+                                     const double* u, double* product) {
+  constexpr int width = lanes<double>;
+  double* columns[Columns];
+  double at_column[Columns][3];
+  Lanes<double, width> dots[Columns];
+  Lanes<double, 1> last_dots[Columns];
+  unrolled<Columns>([&](auto c) {
+    columns[c] = &a(0, j + c);
+    at_column[c][0] = v[j + c];
+    at_column[c][1] = w[j + c];
+    at_column[c][2] = u[j + c];
+    dots[c].setZero();
+    last_dots[c].setZero();
+    for (Index i = j + c; i < j + Columns; ++i) {  // the corner on the diagonal
+      const double x = columns[c][i] -= v[i] * w[j + c] + w[i] * v[j + c];
+      last_dots[c] += x * u[i];
+      if (i > j + c) product[i] += x * u[j + c];
+    }
+  });
+  Index i = j + Columns;
+  for (; (a.rows - i) % width != 0; ++i)
+    update_rows<1, Columns>(columns, i, v, w, u, product, at_column, last_dots);
+  for (; i < a.rows; i += width)
+    update_rows<width, Columns>(columns, i, v, w, u, product, at_column, dots);
+  unrolled<Columns>([&](auto c) { product[j + c] += dots[c].sum() + last_dots[c][0]; });
+}
+
+void update_and_multiply(Mat<double> a, Index begin, Index end, const double* v, const double* w,
+                         const double* u, double* product) {
+  constexpr int together = lanes<double> == 8 ? 6 : 3;  // with their constants, all the registers
+  Index j = begin;
+  for (; j + together <= end; j += together) update_columns<together>(a, j, v, w, u, product);
+  for (; j < end; ++j) update_columns<1>(a, j, v, w, u, product);
+}
 
 /// Sturm's count: the positive pivots of T - shift. A zero pivot passes through as an infinity.
 template <class Batch>
@@ -21,8 +76,8 @@ Batch count_above(Bands t, const Batch& shift) {
   return count;
 }
 
-EIGENPCA_FLATTEN inline void bisect(Bands t, Index first, Index count, double* values) {
-  constexpr int batch = 4 * lanes<double>;  // enough at once to keep the divider busy
+EIGENPCA_FLATTEN void bisect(Bands t, Index first, Index count, double* values) {
+  constexpr int batch = lanes<double> > 2 ? 16 : 8;  // enough at once to keep the divider busy
   using Batch = Lanes<double, batch>;
   for (Index done = 0; done < count; done += batch) {
     Batch rank;
@@ -125,5 +180,15 @@ class InverseIteration {
   Eigen::Map<const Eigen::VectorXd> diagonal_, below_;
   Eigen::Matrix<double, 5, Eigen::Dynamic> factors_;
 };
+
+}  // namespace
+
+void install_tridiagonal(Kernels& table) {
+  table.update_and_multiply = update_and_multiply;
+  table.bisect = bisect;
+  table.inverse_iterate = [](Bands t, const double* values, Mat<double> vectors) {
+    return InverseIteration(t).find_vectors(values, vectors);
+  };
+}
 
 }  // namespace eigenpca::detail::EIGENPCA_ISA
