@@ -15,6 +15,7 @@ double concentration(const Operand& a, const Array& gain) {
     const Range line{part_of(a.length(), count, i).begin, 1};
     reader.read(a.side, line, {0, a.size()}, mat(sample).t().middle_rows(i, 1), nullptr);
   }
+  sample = sample.array().isNaN().select(0, sample);  // gaps
   sample.array().colwise() *=
       gain.size() > 0 ? gain : Array((sample.rowwise().squaredNorm().array() + 1e-300).rsqrt());
   const Matrix gram = inner_products(mat(sample));

@@ -37,7 +37,8 @@ void run_team(const Sweep& sweep, const Operand& a, Range lines, int team, Matri
               ColumnSums* sums) {
   const Index size = a.size();
   const double tile_seconds = sweep.seconds * real(sweep.depth) / real(a.length());
-  const Index strips = team * (1 + static_cast<Index>(tile_seconds / team / strip_seconds));
+  const Index for_checkpoints = 1 + static_cast<Index>(tile_seconds / team / strip_seconds);
+  const Index strips = team * std::max(for_checkpoints, team > 1 ? sweep.strips_per_thread : 1);
   const std::unique_ptr<TileProduct> product = sweep.make(result, team);
   Index tiles = 0;
   for_tiles(lines, sweep.depth, [&](Range piece) {
@@ -50,7 +51,7 @@ void run_team(const Sweep& sweep, const Operand& a, Range lines, int team, Matri
     parallel_for(strips, team, [&](Index s) {
       const Range cols = strip_of(size, strips, s);
       if (cols.size == 0) return;
-      if (strips > team) checkpoint();
+      if (for_checkpoints > 1) checkpoint();
       product->multiply(cols);
       if (flush) product->flush(cols);
     });

@@ -32,6 +32,9 @@ struct Sweep {
   double seconds;     ///< The whole pass, on one core.
   /// Makes a TileProduct that adds to `result`, for a team of so many threads.
   FunctionRef<std::unique_ptr<TileProduct>(Matrix& result, int team)> make;
+  /// Short strips keep a team busy when its cores run at different speeds, unless each has a cost
+  /// of its own.
+  Index strips_per_thread = 1;
 
   void run(const Operand& a, Matrix& result, ColumnSums* sums) const;
 };

@@ -17,6 +17,7 @@ constexpr Index group = IntegerTile::group;
 constexpr double rounding_variance = 1.0 / 6;
 /// Tiles whose sums share a float or an int32. Those of bytes cannot overflow: 2^14 * 255^2 < 2^31.
 constexpr Index tiles_per_flush = 32;
+constexpr Index strips_per_thread = 6;
 /// Values that are loaded, summed and rounded together, in the second-level cache.
 constexpr Index strip_values = group * depth;
 
@@ -175,7 +176,7 @@ StepRecord sweep(const Operand& a, Index run, std::uint64_t seed, const Array& w
   const double values = real(a.length()) * real(a.size());
   const double seconds = flop_seconds(values * real(a.size()), Arithmetic::int16) +
                          read_seconds(values, Arithmetic::int16);
-  Sweep{depth, tiles_per_flush, seconds, make}.run(a, result, sums);
+  Sweep{depth, tiles_per_flush, seconds, make, strips_per_thread}.run(a, result, sums);
   return std::move(shared.record);
 }
 

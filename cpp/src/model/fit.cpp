@@ -7,6 +7,7 @@
 #include "model/noise.hpp"
 #include "model/projection.hpp"
 #include "solvers/solve.hpp"
+#include "stats/origin.hpp"
 
 namespace eigenpca::detail {
 namespace {
@@ -33,9 +34,23 @@ bool keeps_sums(const Layout& layout, const Options& options) {
          std::isinf(options.clip);
 }
 
-Plan plan_for(const Layout& layout, const Options& options, Index order) {
-  const Request request = outline(options, order, bound_for(layout));
+/// A guess from a few rows, made before any pass.
+double effective_rank(const Source& source, const Options& options) {
+  OriginSearch origin(source, false);
+  const Frame& frame = origin.frame();
+  const Array gain = options.standardize ? Array() : Array(frame.unit.minCoeff() / frame.unit);
+  return 1 / concentration({source, frame, Side::features}, gain);
+}
+
+Plan plan_for(Passes& passes, const Options& options) {
+  Layout& layout = passes.layout;
+  const Request request =
+      outline(options, std::min(layout.shape().length, layout.cols), bound_for(layout));
   Plan plan = choose(layout, request, options, keeps_sums(layout, options));
+  if (plan.on_data && passes.in_memory() != nullptr && !layout.sparse) {
+    layout.effective_rank = effective_rank(*passes.in_memory(), options);
+    plan = choose(layout, request, options, false);
+  }
   if (layout.rows != Blocks::unknown) require_components(request.expected, layout.cols);
   return plan;
 }
@@ -111,12 +126,6 @@ Spectrum solve_for(Passes& passes, Plan plan, Tally& first, const Scaling& scali
   seen.cols = centring.frame.unit.size();
   Cross cross = take_cross(first, scaling, kept, keep_sums);
   if (cross.matrix.size() == 0) {
-    const Source* source = passes.in_memory();
-    if (plan.on_data && source != nullptr && !seen.sparse) {
-      const Frame frame = scaling.frame();
-      seen.effective_rank =
-          1 / concentration({*source, frame, Side::features}, Array::Ones(source->cols()));
-    }
     plan = choose(seen, request, options, false);
   } else {
     const Shape shape = seen.shape().in(plan.shape.thin, plan.shape.square);
@@ -143,7 +152,7 @@ bool has_lost_noise(const Model& model, const Scaling& scaling, const Request& r
 Fit fit(Passes& passes, const Options& options) {
   const Layout& layout = passes.layout;
   check_shape(options, layout);
-  const Plan plan = plan_for(layout, options, std::min(layout.shape().length, layout.cols));
+  const Plan plan = plan_for(passes, options);
   const bool asked_to_keep = keeps_sums(layout, options);
   Tally first = first_pass(passes, plan, options);
   const Measured& measured = first.measured;

@@ -93,6 +93,8 @@ Moments sum_dense(const Source& source, OriginSearch& origin, const Summation& a
   if (summation.bytes) summation.arithmetic = quickest_arithmetic(source.cols());
   const bool skip_constant =
       origin.constant_share() * real(source.cols()) >= least_constant_columns;
+  const bool in_float =
+      summation.bytes || (source.single() && summation.arithmetic != Arithmetic::float64);
   Cross cross;
   const ColumnSums sums = origin.settle(frame.fill.size() > 0, [&] {
     if (summation.bytes) {
@@ -101,7 +103,7 @@ Moments sum_dense(const Source& source, OriginSearch& origin, const Summation& a
     }
     if (skip_constant)
       return sum_columns(source, frame, false,
-                         summation.bytes ? Arithmetic::float32 : Arithmetic::float64);
+                         in_float ? Arithmetic::float32 : Arithmetic::float64);
     ColumnSums fused(source.cols());
     cross = {};
     add_cross_product(cross, source, frame, Side::features, summation, &fused);
