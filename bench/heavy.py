@@ -115,7 +115,7 @@ def run() -> None:
 
     def row(job: Job) -> list[str]:
         model, others = PCA(job.k, standardize=job.standardize), peers(job)
-        times = time_all({"": partial(model.fit, job.X), **others})
+        times = time_all({"": partial(model.fit, job.X), **others}, rounds=4)
         ours = times.pop("")
         best = min(times, key=times.__getitem__)
         ratios.append(times[best] / ours)

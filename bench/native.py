@@ -21,6 +21,7 @@ SHAPES = [(300, 3, 2), (300_000, 3, 2), (40_000, 300, 20), (900, 800, 800)]
 def python_calls(X: cases.Array, k: int) -> dict[str, Work]:
     model = eigenpca.PCA(k).fit(X)
     scores = model.transform(X)
+    gappy = np.where(X.max() / 2 < X, np.nan, X)
     return {
         "fit": partial(model.fit, X),
         "transform": partial(model.transform, X),
@@ -32,6 +33,17 @@ def python_calls(X: cases.Array, k: int) -> dict[str, Work]:
         "sparse_fit": partial(
             eigenpca.PCA(k).fit, scipy.sparse.csr_array(np.where(X.max() / 2 < X, X, 0))
         ),
+        "clip": partial(eigenpca.PCA(k, clip=1).fit, X),
+        "halflife": partial(eigenpca.PCA(k, halflife=10_000).fit, X),
+        "robust": partial(eigenpca.PCA(k, robust=True).fit, X),
+        "parallel": partial(eigenpca.PCA("parallel").fit, X),
+        "q_residual": partial(model.q_residual, X),
+        "contributions": partial(model.contributions, X),
+        "calibrate": partial(model.calibrate, X),
+        "varimax": model.varimax,
+        "truncate": partial(model.truncate, 1),
+        "impute": partial(eigenpca.PCA(k, missing="mean").fit(gappy).impute, gappy),
+        "bounding_box": partial(eigenpca.geometry.bounding_box, X),
         "principal_axes": partial(eigenpca.geometry.principal_axes, X),
         "local_pca": partial(eigenpca.geometry.local_pca, X),
     }

@@ -6,9 +6,11 @@
 from __future__ import annotations
 
 import math
+import resource
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from multiprocessing import get_context
@@ -43,6 +45,8 @@ class Job:
     others: dict[str, tuple[Work, float]] = field(default_factory=dict)
     #: The same fit on a container that counts its reads, and returns the passes.
     passes: Callable[[], float] | None = None
+    #: The most bytes that the whole process may hold while the work runs.
+    limit: int = resource.RLIM_INFINITY
 
 
 class Counted:
@@ -98,6 +102,7 @@ def embeddings(size: float, folder: Path) -> Iterator[Job]:
             for start in range(0, n, len(block)):
                 X[start : start + len(block)] = np.roll(block, start // len(block), 0)
             job = stored_job(f"{kind}, {n:,} × 768 f32", eigenpca.PCA(50).fit, X, n * 768 * 4)
+            job.limit = 2**30
             held = min(n, 300_000)  # about 1 GB
             job.others = {
                 f"reading and fitting in memory, timed on {held:,} rows": (
@@ -203,11 +208,20 @@ def seconds(work: Work) -> float:
     return best_seconds(work, 0.2, 0)
 
 
+@contextmanager
+def data_limit(most_bytes: int) -> Iterator[None]:
+    before = resource.getrlimit(resource.RLIMIT_DATA)
+    resource.setrlimit(resource.RLIMIT_DATA, (most_bytes, before[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_DATA, before)
+
+
 def measure(make: Maker, size: float, compare: bool) -> list[list[str]]:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         for job in make(size, Path(folder)):
-            ours, peak = with_peak_bytes(partial(seconds, job.work))
+            with data_limit(job.limit):
+                ours, peak = with_peak_bytes(partial(seconds, job.work))
             times = {name: seconds(w) * by for name, (w, by) in job.others.items() if compare}
             others = (f"{name}: {duration(t)} (**{t / ours:.1f}x**)" for name, t in times.items())
             count = f"{job.passes():.2g}" if job.passes and compare else ""
