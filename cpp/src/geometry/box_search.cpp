@@ -26,52 +26,57 @@ struct Trial {
   bool operator<(const Trial& other) const { return volume < other.volume; }
 };
 
-/// The squared radius of a ball about the mean that lies inside the hull, once points are scaled.
-double inner_radius2(const Matrix& along, const Vec3& scale) {
-  constexpr Index probes = 1024;
-  constexpr Index vertices = 32;
-  std::vector<Vec3> some;
-  some.reserve(probes);
-  for (Index i = 0; i < probes; ++i)
-    some.emplace_back(along.row(i * along.rows() / probes).transpose().cwiseProduct(scale));
-  const Hull hull = convex_hull(some, vertices);
-  double radius = hull.faces.empty() ? 0 : infinity;
-  for (std::size_t f = 0; f < hull.faces.size(); ++f) {
-    radius = std::min(radius, std::max(hull.normal(f).dot(hull.vertices[hull.faces[f][0]]), 0.0));
-  }
-  return radius * radius;
+/// Directions are told apart by a cube map, with this many cells along each face.
+constexpr int map_side = 32;
+constexpr Index map_cells = Index{6} * map_side * map_side;
+
+/// It has no branches, so that a loop of it is vectorised.
+EIGENPCA_INLINE int cell_of(float x, float y, float z) {
+  const bool past_x = std::abs(y) > std::abs(x);
+  const float longer = past_x ? y : x;
+  const float shorter = past_x ? x : y;
+  const bool past_y = std::abs(z) > std::abs(longer);
+  const float longest = past_y ? z : longer;
+  const float other = past_y ? longer : z;
+  const float face = (past_y ? 4.0F : past_x ? 2.0F : 0.0F) + (longest < 0 ? 1.0F : 0.0F);
+  const float zoom = 0.4999F * map_side / (std::abs(longest) + 1e-30F);
+  const auto step = [&](float at) { return static_cast<int>(at * zoom + 0.5F * map_side); };
+  return (static_cast<int>(face) * map_side + step(shorter)) * map_side + step(other);
 }
 
-/// The point farthest from the mean in each of 6,000 directions, once the cloud is made round.
-std::vector<Vec3> outermost(const Matrix& along, const Vec3& spread) {
-  constexpr Index side = 32;  // cells along a face of the cube map
-  constexpr Index cells = 6 * side * side;
-  Rows chosen(cells, -1);
-  if (along.rows() <= cells) {
-    for (Index i = 0; i < along.rows(); ++i) chosen[i] = i;
-  } else {
-    std::vector<double> farthest(cells, 0);
-    const Vec3 scale = spread.cwiseInverse();
-    const double inner2 = inner_radius2(along, scale);
-    for (Index i = 0; i < along.rows(); ++i) {
-      const double x = along(i, 0) * scale[0];
-      const double y = along(i, 1) * scale[1];
-      const double z = along(i, 2) * scale[2];
-      const double radius2 = x * x + y * y + z * z;
-      if (radius2 < inner2) continue;
-      const double at[] = {x, y, z, x, y};
-      const double largest = std::max(std::max(std::abs(x), std::abs(y)), std::abs(z));
-      const int past_x = static_cast<int>(std::abs(x) < largest);
-      const int axis = past_x + past_x * static_cast<int>(std::abs(y) < largest);
-      const double zoom = 0.4999 * side / (largest + 1e-300);
-      const auto step = [&](int j) { return static_cast<Index>(at[axis + j] * zoom + 0.5 * side); };
-      const Index cell =
-          ((2 * axis + static_cast<int>(at[axis] < 0)) * side + step(1)) * side + step(2);
-      if (radius2 > farthest[cell]) std::tie(farthest[cell], chosen[cell]) = std::pair(radius2, i);
+/// The row of the point farthest from the mean in each cell, or -1, once the cloud is made round.
+Rows farthest_by_cell(const Matrix& along, const Vec3& spread) {
+  constexpr Index block = 256;
+  constexpr double largest = 1e18;  // its square is still a float
+  Rows chosen(map_cells, -1);
+  std::vector<float> farthest(map_cells, 0);
+  Eigen::Array<float, block, 3> round = Eigen::Array<float, block, 3>::Zero();
+  for_pieces({0, along.rows()}, block, [&](Range rows) {
+    for (Index j = 0; j < 3; ++j) {
+      const auto scaled = along.col(j).segment(rows.begin, rows.size).array() * (1 / spread[j]);
+      round.col(j).head(rows.size) = scaled.min(largest).max(-largest).cast<float>();
     }
-  }
+    const Eigen::Array<float, block, 1> radii2 = round.square().rowwise().sum();
+    int cells[block];
+    for (Index i = 0; i < block; ++i) cells[i] = cell_of(round(i, 0), round(i, 1), round(i, 2));
+    for (Index i = 0; i < rows.size; ++i) {
+      const int cell = cells[i];
+      chosen[cell] +=
+          static_cast<Index>(radii2[i] > farthest[cell]) * (rows.begin + i - chosen[cell]);
+      farthest[cell] = std::max(farthest[cell], radii2[i]);
+    }
+  });
+  return chosen;
+}
+
+/// The points that are likely to be on the hull.
+std::vector<Vec3> outermost(const Matrix& along, const Vec3& spread) {
   std::vector<Vec3> points;
-  for (const Index i : chosen) {
+  if (along.rows() <= map_cells) {
+    for (const auto& point : along.rowwise()) points.emplace_back(point);
+    return points;
+  }
+  for (const Index i : farthest_by_cell(along, spread)) {
     if (i >= 0) points.emplace_back(along.row(i));
   }
   return points;
