@@ -2,9 +2,11 @@
 #include "geometry/align.hpp"
 
 #include <Eigen/Geometry>
+#include <optional>
 
 #include "base/errors.hpp"
 #include "base/parallel.hpp"
+#include "base/random.hpp"
 #include "eigenpca/geometry_plain.hpp"
 #include "stats/select.hpp"
 
@@ -63,8 +65,12 @@ Cloud points_to_measure(Cloud source, bool refined) {
   constexpr Index most = 32768;
   constexpr Index sample_size = 8192;
   if (!refined || source.size() <= most) return source;
-  Rows rows = sample_rows(source.size(), sample_size);
-  std::sort(rows.begin(), rows.end());
+  Random random;
+  Rows rows(sample_size);
+  for (Index i = 0; i < sample_size; ++i) {
+    const Range stratum = part_of(source.size(), sample_size, i);
+    rows[i] = stratum.begin + random.below(stratum.size);
+  }
   return source.subset(rows);
 }
 
@@ -82,15 +88,34 @@ void bring_together(Cloud& source, Cloud& target) {
   }
 }
 
+struct Prepared {
+  std::unique_ptr<Tree> tree;  ///< Of the whole target.
+  std::optional<IcpSamples> samples;
+};
+
+/// Sampling runs on one thread, so the tree is built beside it unless that would take longer than
+/// building it with all the threads.
+Prepared prepare(const Cloud& source, const Cloud& target, bool refine) {
+  constexpr Index most_beside = 150000;
+  const bool beside = refine && target.size() <= most_beside;
+  Prepared ready;
+  parallel_for(2, beside ? threads_for(1e-7 * real(target.size())) : 1, [&](Index task) {
+    if (task == 0 && refine) ready.samples = sample_for_icp(source, target);
+    if (task == 1) ready.tree = std::make_unique<Tree>(target);
+  });
+  return ready;
+}
+
 plain::Alignment align_clouds(Cloud source, Cloud target, const AlignOptions& options) {
   const Index d = source.dims;
   bring_together(source, target);
-  const Tree tree(target);
+  const auto [tree, samples] = prepare(source, target, options.refine);
   const auto [motion, ambiguous] =
-      (options.refine ? place_by_icp : place_by_frames)(source, target, tree, options.overlap);
+      samples ? place_by_icp(source, target, *tree, *samples, options.overlap)
+              : place_by_frames(source, target, *tree, options.overlap);
   const Vec3 shift = target.restore(motion.shift) - motion.rotation * source.restore(Vec3::Zero());
   const double rmse =
-      rmse_of(motion, points_to_measure(std::move(source), options.refine), tree, options.overlap);
+      rmse_of(motion, points_to_measure(std::move(source), options.refine), *tree, options.overlap);
   plain::Alignment out{
       {d + 1, d + 1, std::vector<double>((d + 1) * (d + 1))}, rmse / target.unit, ambiguous};
   for (Index i = 0; i < d; ++i) {

@@ -22,6 +22,11 @@ constexpr double settled = 0.05;
 constexpr double longest_step = 0.5;
 constexpr double probe_length = 0.25;
 
+Index tasks_for(Index points) {
+  constexpr Index points_per_task = 256;
+  return (points + points_per_task - 1) / points_per_task;
+}
+
 /// The matrix of the cross product with v.
 Mat3 cross_matrix(const Vec3& v) {
   Mat3 matrix;
@@ -105,29 +110,30 @@ void Icp::find_partner(Pair& pair) const {
 }
 
 void Icp::pair_up(const Motion& motion, std::vector<Pair>& pairs, Array& errors) const {
-  for_parts(
-      source_.size(), threads_for(3e-7 * real(source_.size())), [&](Index /*part*/, Range range) {
-        for (Index i = range.begin; i < range.end(); ++i) {
-          Pair& pair = pairs[i];
-          pair.moved = motion(source_.point(i));
-          find_partner(pair);
-          pair.offset = pair.moved - Vec3(pair.partner->at);
-          pair.metric = target_.patch(pair.partner->row).metric_for(pair.offset);
-          errors[i] = std::sqrt(std::abs(pair.offset.dot(pair.metric * pair.offset)));
-          if (own_ != nullptr)
-            pair.metric = between(
-                pair.metric, motion.rotation * own_->patch(i).metric * motion.rotation.transpose());
-        }
-      });
+  const Index n = source_.size();
+  const Index parts = tasks_for(n);
+  parallel_for(parts, threads_for(3e-7 * real(n)), [&](Index part) {
+    const Range range = part_of(n, parts, part);
+    for (Index i = range.begin; i < range.end(); ++i) {
+      Pair& pair = pairs[i];
+      pair.moved = motion(source_.point(i));
+      find_partner(pair);
+      pair.offset = pair.moved - Vec3(pair.partner->at);
+      pair.metric = target_.patch(pair.partner->row).metric_for(pair.offset);
+      errors[i] = std::sqrt(std::abs(pair.offset.dot(pair.metric * pair.offset)));
+      if (own_ != nullptr)
+        pair.metric = between(
+            pair.metric, motion.rotation * own_->patch(i).metric * motion.rotation.transpose());
+    }
+  });
 }
 
-// A Gauss-Newton step. The twist is a turn about the source's mean, times its radius, and a shift.
-Icp::Step Icp::solve(const Motion& motion, const std::vector<Pair>& pairs,
-                     const Array& weights) const {
-  const Vec3 centre = motion(mean_);
+// The twist is a turn about the source's mean, times its radius, and a shift.
+Icp::NormalEquations Icp::linearize(const Vec3& centre, const std::vector<Pair>& pairs,
+                                    const Array& weights, Range range) const {
   Eigen::Matrix<double, 6, 6> hessian = Eigen::Matrix<double, 6, 6>::Zero();
   Twist gradient = Twist::Zero();
-  for (Index i = 0; i < weights.size(); ++i) {
+  for (Index i = range.begin; i < range.end(); ++i) {
     const Mat3 lever = cross_matrix((pairs[i].moved - centre) / radius_);
     const Mat3 metric = weights[i] * pairs[i].metric;
     const Mat3 coupling = metric * lever;
@@ -137,6 +143,23 @@ Icp::Step Icp::solve(const Motion& motion, const std::vector<Pair>& pairs,
     hessian.bottomRightCorner<3, 3>() += metric;
     gradient.head<3>() += lever * force;
     gradient.tail<3>() += force;
+  }
+  return {hessian, gradient};
+}
+
+// A Gauss-Newton step. Its sums are cut the same way for any number of threads.
+Icp::Step Icp::solve(const Motion& motion, const std::vector<Pair>& pairs,
+                     const Array& weights) const {
+  const Index n = weights.size();
+  const Index parts = tasks_for(n);
+  std::vector<NormalEquations> sums(parts);
+  parallel_for(parts, threads_for(5e-8 * real(n)), [&](Index part) {
+    sums[part] = linearize(motion(mean_), pairs, weights, part_of(n, parts, part));
+  });
+  auto [hessian, gradient] = sums[0];
+  for (Index part = 1; part < parts; ++part) {
+    hessian += sums[part].hessian;
+    gradient += sums[part].gradient;
   }
   // A plane leaves the turn about z and the shifts along x and y, which are consecutive.
   const Index first = source_.dims == 2 ? 2 : 0;

@@ -2,6 +2,7 @@
 // Geman-McClure weights whose width shrinks as the fit improves.
 #pragma once
 
+#include "base/parallel.hpp"
 #include "geometry/surface.hpp"
 
 namespace eigenpca::detail::geometry {
@@ -43,6 +44,10 @@ class Icp {
     Mat3 metric;
   };
   using Twist = Eigen::Matrix<double, 6, 1>;
+  struct NormalEquations {
+    Eigen::Matrix<double, 6, 6> hessian;  // its lower triangle
+    Twist gradient;
+  };
   struct Step {
     Twist best;
     Twist loosest;
@@ -50,6 +55,8 @@ class Icp {
 
   void find_partner(Pair& pair) const;
   void pair_up(const Motion& motion, std::vector<Pair>& pairs, Array& errors) const;
+  NormalEquations linearize(const Vec3& centre, const std::vector<Pair>& pairs,
+                            const Array& weights, Range range) const;
   Step solve(const Motion& motion, const std::vector<Pair>& pairs, const Array& weights) const;
   Motion advance(const Motion& motion, const Twist& twist) const;
 

@@ -34,8 +34,10 @@ constexpr double unmatched = 5;
 
 /// Enough points for every sample, in a random order, without strays.
 Cloud pool_of(const Cloud& cloud) {
-  const Cloud pool = cloud.subset(sample_rows(cloud.size(), 4 * fine_sites));
-  return pool.subset(rows_within(pool.remoteness(), stray_distance));
+  Cloud pool = cloud.subset(sample_rows(cloud.size(), 4 * fine_sites));
+  const Rows near = rows_within(pool.remoteness(), stray_distance);
+  if (static_cast<Index>(near.size()) == pool.size()) return pool;
+  return pool.subset(near);
 }
 
 double quantile_of(const Array& errors, double share) {
@@ -95,20 +97,17 @@ std::vector<Fit> refine_all(const Icp& icp, const std::vector<Motion>& starts, S
 
 class Registration {
  public:
-  Registration(Cloud source, Cloud target, double overlap)
+  Registration(const IcpSamples& samples, double overlap)
       : overlap_(overlap),
-        source_(std::move(source)),
-        target_(std::move(target)),
-        from_(frame_of(source_)),
-        to_(frame_of(target_)),
-        few_(even_sample(source_, coarse_stage.source_points)),
-        some_(even_sample(source_, middle_stage.source_points)),
-        many_(even_sample(source_, fine_stage.source_points)),
+        from_(samples.from),
+        to_(samples.to),
+        many_(samples.many),
+        target_(samples.smooth),
         own_(many_),
-        rough_(even_sample(target_, coarse_sites)),
-        smooth_(even_sample(target_, fine_sites)),
-        coarse_(few_, rough_, overlap),
-        middle_(some_, smooth_, overlap) {}
+        rough_(samples.rough),
+        smooth_(samples.smooth),
+        coarse_(samples.few, rough_, overlap),
+        middle_(samples.some, smooth_, overlap) {}
 
   /// `copy` is the motion if that is known already.
   Placement run(const std::optional<Motion>& copy) const {
@@ -173,7 +172,7 @@ class Registration {
       return Eigen::AngleAxisd(eighths * pi / 4, Vec3::Unit(axis)).matrix();
     };
     std::vector<Mat3> all{Mat3::Identity()};
-    if (source_.dims == 2) {
+    if (many_.dims == 2) {
       for (int step = 1; step < 8 && (thorough || are_close(0)); ++step)
         all.push_back(about(2, step / 2.0));
     } else if (thorough || (are_close(0) && are_close(1))) {
@@ -189,13 +188,13 @@ class Registration {
 
   std::vector<Motion> starts(bool thorough) const {
     std::vector<Motion> all;
-    const Vec3 in_place = (source_.origin - target_.origin) * target_.unit;
+    const Vec3 in_place = (many_.origin - target_.origin) * target_.unit;
     if (in_place.norm() < stray_distance * middle_.radius())
       all.push_back({Mat3::Identity(), in_place});
     for (const Mat3& turn : turns(thorough)) {
       Pose turned = from_;
       turned.axes = turn * from_.axes;
-      for (const Motion& motion : frame_motions(turned, to_, source_.dims)) all.push_back(motion);
+      for (const Motion& motion : frame_motions(turned, to_, many_.dims)) all.push_back(motion);
     }
     return all;
   }
@@ -216,13 +215,10 @@ class Registration {
   }
 
   double overlap_;
-  Cloud source_;
-  Cloud target_;
-  Pose from_;
-  Pose to_;
-  Cloud few_;
-  Cloud some_;
-  Cloud many_;
+  const Pose& from_;
+  const Pose& to_;
+  const Cloud& many_;
+  const Cloud& target_;
   Surface own_;
   Surface rough_;
   Surface smooth_;
@@ -249,9 +245,7 @@ std::optional<Motion> motion_of_copy(const Cloud& source, const Cloud& target, c
 
 }  // namespace
 
-Placement place_by_icp(const Cloud& source, const Cloud& target, const Tree& whole,
-                       double overlap) {
-  const std::optional<Motion> copy = motion_of_copy(source, target, whole);
+IcpSamples sample_for_icp(const Cloud& source, const Cloud& target) {
   Cloud from = pool_of(source);
   Cloud to = pool_of(target);
   // Inside a solid every point has a partner in any pose, so only its skin tells them apart.
@@ -261,7 +255,18 @@ Placement place_by_icp(const Cloud& source, const Cloud& target, const Tree& who
     if (from_skin.size() > 0 && to_skin.size() > 0)
       std::tie(from, to) = std::pair(std::move(from_skin), std::move(to_skin));
   }
-  return Registration(std::move(from), std::move(to), overlap).run(copy);
+  return {frame_of(from),
+          frame_of(to),
+          even_sample(from, coarse_stage.source_points),
+          even_sample(from, middle_stage.source_points),
+          even_sample(from, fine_stage.source_points),
+          even_sample(to, coarse_sites),
+          even_sample(to, fine_sites)};
+}
+
+Placement place_by_icp(const Cloud& source, const Cloud& target, const Tree& whole,
+                       const IcpSamples& samples, double overlap) {
+  return Registration(samples, overlap).run(motion_of_copy(source, target, whole));
 }
 
 }  // namespace eigenpca::detail::geometry
