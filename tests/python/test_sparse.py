@@ -48,6 +48,34 @@ def test_lanczos_on_the_non_zeros(shape, dtype, k):
     assert_within_bound(model, X, one_pass=True)
 
 
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8"])
+@pytest.mark.parametrize("density", [0.02, 0.3])
+def test_long_columns_are_read_in_bands_of_rows(dtype, density):
+    X = counts(50_001, 120, density).astype(dtype)
+    X[:, 5] = 1000 + np.arange(len(X)) % 3
+    X[:20_000, 7] = X[30_000:, 8] = 0
+    columns = sparse.csc_array(X)
+    if dtype == "i8":
+        columns.indices, columns.indptr = columns.indices.astype("i8"), columns.indptr.astype("i8")
+    model = PCA(3).fit(columns)
+    assert_within_bound(model, X, one_pass=True)
+    atol = 1e-3 if dtype == "f4" else 1e-10
+    assert_allclose(model.transform(columns), model.transform(X), atol=atol)
+    weights = np.arange(len(X)) % 4
+    found, expected = (
+        PCA(3, svd_solver="randomized").fit(data, sample_weight=weights) for data in (columns, X)
+    )
+    assert_allclose(found.singular_values_, expected.singular_values_, rtol=1e-3)
+
+
+def test_tall_csc_by_lanczos_equals_csr():
+    X = sparse.vstack([sparse.csr_array(counts(5000, 1500, 0.02))] * 11, format="csr")
+    by_rows, by_columns = (PCA(4, svd_solver="lanczos").fit(X.asformat(f)) for f in ("csr", "csc"))
+    assert by_columns.report_.solver == "lanczos"
+    assert_allclose(by_columns.singular_values_, by_rows.singular_values_, rtol=1e-8)
+    assert_allclose(by_columns.components_, by_rows.components_, atol=1e-6)
+
+
 def test_a_matrix_that_could_never_be_dense():
     n = 400_000
     rows = np.arange(n)

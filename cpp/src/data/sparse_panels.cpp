@@ -15,10 +15,22 @@ constexpr Index cached_panel_bytes = 256 << 10;
 /// Larger ones are held to this size for the sake of memory. Each thread that scatters has three.
 constexpr Index largest_panel_bytes = 8 << 20;
 
+/// The places along a line that one panel covers. Long columns are cut into bands of rows whose
+/// panels stay in cache, if each column has enough entries in a band to repay finding them.
+Index band_length(const SparseMatrix& matrix, bool whole_lines) {
+  constexpr Index cached_rows = 16384;
+  constexpr double least_entries = 128;
+  const double density = real(matrix.entries()) / (real(matrix.rows()) * real(matrix.cols()));
+  const Index length = matrix.line_length();
+  if (whole_lines || matrix.by_rows() || length < 3 * cached_rows) return length;
+  return std::min(length,
+                  std::max(cached_rows, static_cast<Index>(least_entries / (density + 1e-9))));
+}
+
 /// How many cache lines wide the panels are. Each costs a pass over the entries, so if those are
 /// `converted` on the way, or if even the narrowest would leave the cache, few and wide is best.
-Index cache_lines_for(const SparseMatrix& matrix, bool converted) {
-  const Index narrowest = 64 * matrix.line_length();
+Index cache_lines_for(Index length, bool converted) {
+  const Index narrowest = 64 * length;
   const bool cached = !converted && narrowest <= 2 * cached_panel_bytes;
   return std::clamp<Index>((cached ? cached_panel_bytes : largest_panel_bytes) / narrowest, 1,
                            panel_lines);
@@ -77,26 +89,30 @@ class PieceReader {
 }  // namespace
 
 /// The product of some columns of `in` with A = diag(line gain) * L * diag(place gain) + line bias
-/// * place bias', where L is S or S'. Rows and columns thus play the same part.
+/// * place bias', where L is S or S'. Rows and columns thus play the same part. It covers the
+/// columns of A that lie in one span.
 template <class T>
 class SparseProducts::Panel {
  public:
-  Panel(const SparseProducts& z, const MatrixRef& in, Range cols, Steps steps, Sink sink)
+  Panel(const SparseProducts& z, const MatrixRef& in, Range cols, Range span, Steps steps,
+        Sink sink)
       : z_(z),
         in_(in),
         cols_(cols),
+        span_(span),
         steps_(steps),
         sink_(sink),
         width_((cols.size + line_width<T> - 1) / line_width<T> * line_width<T>),
-        length_(z.matrix_.line_length()),
+        length_(span.size),
         line_gain_((z.matrix_.by_rows() ? z.roots_ : z.gain_).data()),
         line_bias_((z.matrix_.by_rows() ? z.roots_ : z.bias_).data()),
-        place_gain_((z.matrix_.by_rows() ? z.gain_ : z.roots_).data()),
-        place_bias_((z.matrix_.by_rows() ? z.bias_ : z.roots_).data()) {}
+        place_gain_((z.matrix_.by_rows() ? z.gain_ : z.roots_).data() + span.begin),
+        place_bias_((z.matrix_.by_rows() ? z.bias_ : z.roots_).data() + span.begin) {}
 
   void run() {
-    const double work =
-        real(z_.matrix_.entries() + z_.matrix_.lines()) * real(width_ / line_width<T>);
+    const double entries =
+        real(z_.matrix_.entries()) * real(length_) / real(z_.matrix_.line_length());
+    const double work = (entries + real(z_.matrix_.lines())) * real(width_ / line_width<T>);
     const int threads = threads_for(read_seconds(2 * work));
     if (steps_ != Steps::scatter) scale_input();
     std::vector<Part> parts(threads);
@@ -107,7 +123,7 @@ class SparseProducts::Panel {
         part.high.setZero(length_, width_);
         part.terms.resize(length_);
       }
-      z_.for_strips(threads, number, [&](Strip& strip) { multiply(strip, part); });
+      z_.for_strips(threads, number, span_, [&](Strip& strip) { multiply(strip, part); });
     });
     if (steps_ != Steps::gather) merge(parts);
   }
@@ -136,13 +152,15 @@ class SparseProducts::Panel {
       for (Index c = 0; c < width_; c += piece_width) {
         const PieceReader input(in_, cols_.begin + c);
         for (Index j = places.begin; j < places.end(); ++j)
-          split(input(j), place_gain_[j], place_bias_[j], &right_(j, c), base_[c / piece_width]);
+          split(input(span_.begin + j), place_gain_[j], place_bias_[j], &right_(j, c),
+                base_[c / piece_width]);
       }
     });
   }
 
   void multiply(Strip& strip, Part& part) const {
     const Range lines = strip.lines();
+    strip.rebase();
     const Csr x = strip.csr<T>();
     if (part.gathered.rows() < lines.size) {
       part.gathered.resize(lines.size, width_);
@@ -181,7 +199,8 @@ class SparseProducts::Panel {
     for_parts(length_, threads, [&](Index, Range places) {
       for_pieces(places, cached_panel_rows, [&](Range some) {
         for (Index c = 0; c < width_; c += piece_width) merge_into_first(parts, some, c);
-        sink_(some, cols_, mat(parts[0].high).block(some.begin, 0, some.size, cols_.size));
+        sink_({span_.begin + some.begin, some.size}, cols_,
+              mat(parts[0].high).block(some.begin, 0, some.size, cols_.size));
       });
     });
   }
@@ -200,6 +219,7 @@ class SparseProducts::Panel {
   const SparseProducts& z_;
   const MatrixRef& in_;
   Range cols_;
+  Range span_;
   Steps steps_;
   Sink sink_;
   Index width_, length_;
@@ -210,27 +230,31 @@ class SparseProducts::Panel {
 
 void SparseProducts::multiply(const MatrixRef& in, Steps steps, Arithmetic arithmetic,
                               Sink sink) const {
-  const Index lines = cache_lines_for(matrix_, base_.size() > 0);
+  const Index band = band_length(matrix_, steps == Steps::both);
+  const Index lines = cache_lines_for(band, base_.size() > 0);
   const bool single = arithmetic != Arithmetic::float64;
   for_tiles({0, in.cols()}, lines * (single ? line_width<float> : line_width<double>),
             [&](Range cols) {
-              single ? Panel<float>(*this, in, cols, steps, sink).run()
-                     : Panel<double>(*this, in, cols, steps, sink).run();
+              for_tiles({0, matrix_.line_length()}, band, [&](Range span) {
+                single ? Panel<float>(*this, in, cols, span, steps, sink).run()
+                       : Panel<double>(*this, in, cols, span, steps, sink).run();
+              });
             });
 }
 
 Matrix SparseProducts::multiply(const MatrixRef& in, Steps steps, Arithmetic arithmetic) const {
-  Matrix out(steps == Steps::gather ? matrix_.lines() : matrix_.line_length(), in.cols());
+  Matrix out =
+      Matrix::Zero(steps == Steps::gather ? matrix_.lines() : matrix_.line_length(), in.cols());
   multiply(in, steps, arithmetic, [&](Range rows, Range cols, Mat<double> block) {
-    out.block(rows.begin, cols.begin, rows.size, cols.size) =
-        Rows<double>::Map(block.data, rows.size, block.stride).leftCols(cols.size);
+    out.block(rows.begin, cols.begin, rows.size, cols.size) +=
+        Rows<double>::Map(block.data, rows.size, block.stride).leftCols(cols.size).matrix();
   });
   return out;
 }
 
 // A few columns at a time, since the intermediate is as long as a line.
 Matrix SparseProducts::scatter_then_gather(const MatrixRef& in, Arithmetic arithmetic) const {
-  const Index lines = cache_lines_for(matrix_, base_.size() > 0);
+  const Index lines = cache_lines_for(matrix_.line_length(), base_.size() > 0);
   Matrix out(in.rows(), in.cols());
   for_pieces({0, in.cols()}, lines * line_width<float>, [&](Range cols) {
     const Matrix middle =

@@ -94,9 +94,10 @@ void SparseProducts::prepare(Strip& strip) const {
   strip.centre(affine_of(frame_), base_.data());
 }
 
-void SparseProducts::for_strips(Index parts, Index part, FunctionRef<void(Strip&)> use) const {
+void SparseProducts::for_strips(Index parts, Index part, Range span,
+                                FunctionRef<void(Strip&)> use) const {
   Strip strip(matrix_);
-  strip.for_each(matrix_.part(parts, part), {0, matrix_.line_length()}, full_, [&] {
+  strip.for_each(matrix_.part(parts, part), span, full_, [&] {
     prepare(strip);
     use(strip);
   });

@@ -50,8 +50,12 @@ class SparseProducts {
   std::vector<Index> find_full_columns() const;
   /// Turns a loaded strip into one of S.
   void prepare(Strip& strip) const;
-  /// Calls use(strip of S) for each strip of one part of the lines.
-  void for_strips(Index parts, Index part, FunctionRef<void(Strip&)> use) const;
+  /// Calls use(strip of S) for each strip of one part of the lines, within a span of their places.
+  void for_strips(Index parts, Index part, Range span, FunctionRef<void(Strip&)> use) const;
+  void for_strips(Index parts, Index part, FunctionRef<void(Strip&)> use) const {
+    for_strips(parts, part, {0, matrix_.line_length()}, use);
+  }
+  /// To gather from CSC, it may call `sink` several times for a block, with terms of a sum.
   void multiply(const MatrixRef& in, Steps steps, Arithmetic arithmetic, Sink sink) const;
   Matrix multiply(const MatrixRef& in, Steps steps, Arithmetic arithmetic) const;
   Matrix scatter_then_gather(const MatrixRef& in, Arithmetic arithmetic) const;

@@ -102,7 +102,8 @@ void Strip::load(Range lines, Range span) {
   const bool together = by_rows_ ? matrix_.selected_ == nullptr
                                  : matrix_.stored_column(lines.begin + last) ==
                                        matrix_.stored_column(lines.begin) + last;
-  together&& span.size == matrix_.line_length() ? load_whole() : load_picked();
+  if (together && span.size == matrix_.line_length()) return load_whole();
+  !by_rows_&& lines.size == 1 ? load_part_of_column() : load_picked();
 }
 
 void Strip::for_each(Range lines, Range span, const std::vector<Index>& full,
@@ -127,6 +128,22 @@ void Strip::load_whole() {
   const Index line = by_rows_ ? lines_.begin : matrix_.stored_column(lines_.begin);
   const Index first = index_at(x.outer, line);
   for (Index i = 1; i <= lines_.size; ++i) starts_[i] = index_at(x.outer, line + i) - first;
+  point_at(first);
+}
+
+void Strip::load_part_of_column() {
+  const SparseView& x = matrix_.view_;
+  const Index line = matrix_.stored_column(lines_.begin);
+  with_indices(x.inner, [&](const auto* inner) {
+    const auto* end = inner + index_at(x.outer, line + 1);
+    const auto* first = std::lower_bound(inner + index_at(x.outer, line), end, span_.begin);
+    starts_[1] = std::lower_bound(first, end, span_.end()) - first;
+    point_at(first - inner);
+  });
+}
+
+void Strip::point_at(Index first) {
+  const SparseView& x = matrix_.view_;
   stored_ = values_in(x.values, {first, entries()});
   if (x.inner.wide) {
     const std::int64_t* wide = static_cast<const std::int64_t*>(x.inner.data) + first;
@@ -165,7 +182,10 @@ void Strip::load_picked() {
     }
   });
   inner_ = own_inner_.data();
-  pack_picked();
+  // So it is when only empty columns are left out of rows.
+  const bool consecutive = count > 0 && picked_[count - 1] - picked_[0] == count - 1;
+  if (!consecutive) return pack_picked();
+  stored_ = values_in(x.values, {picked_[0], count});
 }
 
 void Strip::pack_picked() {
@@ -256,6 +276,15 @@ EIGENPCA_FLATTEN void Strip::centre(const Affine<T>& affine, const double* base)
 }
 
 template void Strip::centre(const Affine<double>&, const double*);
+
+void Strip::rebase() {
+  if (span_.begin == 0) return;
+  std::int32_t* places = room_for(entries(), spare_inner_);
+  Values<std::int32_t>::Map(places, entries()) =
+      Values<std::int32_t>::Map(inner_, entries()) - static_cast<std::int32_t>(span_.begin);
+  own_inner_.swap(spare_inner_);
+  inner_ = own_inner_.data();
+}
 
 // A counting sort, which keeps each row's columns in order.
 void Strip::transpose() {

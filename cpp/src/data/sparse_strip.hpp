@@ -35,6 +35,8 @@ class Strip {
   /// Replaces each value by its y, as in Affine, less its column's `base` if that is given.
   template <class T>
   void centre(const Affine<T>& affine, const double* base = nullptr);
+  /// Counts the places from the start of the span. Only csr() may follow.
+  void rebase();
   /// Turns columns into the rows of their span.
   void transpose();
   /// Calls visit(row, column, value) for each entry. The value may be changed.
@@ -61,6 +63,9 @@ class Strip {
   }
 
   void load_whole();
+  void load_part_of_column();
+  /// Takes consecutive entries of the matrix, from this one on.
+  void point_at(Index first);
   void load_picked();
   void pack_picked();
   void adopt_spares();
