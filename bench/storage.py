@@ -80,8 +80,11 @@ def on_some_rows(peer: str, fit: Callable[[Any], object], head: Any, rows: int) 
     return {f"{peer}, timed on {head.shape[0]:,} rows": (partial(fit, head), rows / head.shape[0])}
 
 
-def read_then_fit(X: Any, rows: int) -> None:
-    eigenpca.PCA(50).fit(X[:rows])
+def read_then_fit(X: Any, in_memory: cases.Array) -> None:
+    """Blocks are read and dropped, which is quicker than filling fresh memory."""
+    for start in range(0, len(in_memory), PEER_ROWS):
+        X[start : start + PEER_ROWS]
+    eigenpca.PCA(50).fit(in_memory)
 
 
 def embeddings(size: float, folder: Path) -> Iterator[Job]:
@@ -103,10 +106,10 @@ def embeddings(size: float, folder: Path) -> Iterator[Job]:
                 X[start : start + len(block)] = np.roll(block, start // len(block), 0)
             job = stored_job(f"{kind}, {n:,} × 768 f32", eigenpca.PCA(50).fit, X, n * 768 * 4)
             job.limit = 2**30
-            held = min(n, 300_000)  # about 1 GB
+            held = min(n, 100_000)
             job.others = {
                 f"reading and fitting in memory, timed on {held:,} rows": (
-                    partial(read_then_fit, X, held),
+                    partial(read_then_fit, X, X[:held]),
                     n / held,
                 ),
                 **on_some_rows(
@@ -195,9 +198,10 @@ def in_memory(size: float, _: Path) -> Iterator[Job]:
     yield Job(f"IncrementalPCA.fit, {n:,} × 10,000, exact", partial(exactly, X), X.nbytes)
     X = X[:, :8192]
     whole = partial(eigenpca.PCA(20, svd_solver="covariance_eigh").fit, X)
-    yield Job(
-        f"stream, {n:,} × 8,192", partial(stream, X), X.nbytes, {"covariance_eigh": (whole, 1)}
-    )
+    # A share of the variance keeps a fit of float64 from rounding to 16 bits, as a stream must.
+    in_double = partial(eigenpca.PCA(0.97, svd_solver="covariance_eigh").fit, X.astype("f8"))
+    others = {"covariance_eigh": (whole, 1.0), "the same in float64": (in_double, 1.0)}
+    yield Job(f"stream, {n:,} × 8,192", partial(stream, X), X.nbytes, {**others})
 
 
 Maker = Callable[[float, Path], Iterator[Job]]
