@@ -306,3 +306,51 @@ def test_broken_arrays(kind, field, change, words):
     for method in (model.fit, model.transform):
         with pytest.raises((ValueError, TypeError), match=words):
             method(X)
+
+
+def hashed(X, kind="csr", width=2**17):
+    """X's columns, far apart among columns without an entry."""
+    columns = np.sort(np.random.default_rng(0).choice(width, X.shape[1], replace=False))
+    narrow = sparse.csr_array(X)
+    wide = sparse.csr_array((narrow.data, columns[narrow.indices], narrow.indptr), (len(X), width))
+    return wide.asformat(kind), columns
+
+
+@pytest.mark.parametrize("kind", ["csr", "csc"])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"center": False}, {"standardize": "binomial"}, {"standardize": True, "clip": 3}],
+    ids=str,
+)
+def test_hashed_columns(kind, options):
+    X = counts(300, 90, 0.3).clip(0, 2)
+    X[:, 5] = 2
+    wide, columns = hashed(X, kind)
+    weights = np.arange(300) % 3
+    model = PCA(4, **options).fit(wide, sample_weight=weights)
+    # A policy for gaps changes nothing here, but has every column measured.
+    reference = PCA(4, missing="mean", **options).fit(wide, sample_weight=weights)
+    assert_same_model(model, reference, 1e-7)
+    assert model.report_.constant_features == reference.report_.constant_features
+    scores = PCA(4, **options).fit(X, sample_weight=weights).transform(X)
+    assert_allclose(model.transform(wide), scores, atol=1e-6)
+    assert_allclose(model.transform(wide[[1, 2]].toarray()), scores[1:3], atol=1e-6)
+    assert_allclose(model.score_samples(wide), reference.score_samples(wide), rtol=1e-6)
+    assert not np.delete(model.components_, columns, axis=1).any()
+
+
+@pytest.mark.parametrize("k", [0, 3, 4, 6])
+def test_more_components_than_hashed_columns_vary(k):
+    wide, _ = hashed(np.c_[normal(30, 3), np.ones((30, 2))].astype(np.float32))
+    model, reference = PCA(k).fit(wide), PCA(k, missing="mean").fit(wide)
+    assert_allclose(model.components_, reference.components_, atol=1e-5)
+    assert_allclose(model.noise_variance_, reference.noise_variance_, atol=1e-10)
+    assert_allclose(model.transform(wide.toarray()), reference.transform(wide), atol=1e-4)
+
+
+def test_a_gap_in_a_hashed_column_is_named_by_its_own_number():
+    X = normal(30, 5)
+    X[7, 3] = np.nan
+    wide, columns = hashed(X)
+    with pytest.raises(ValueError, match=f"NaN at row 7, column {columns[3]}\\b"):
+        PCA(2).fit(wide)

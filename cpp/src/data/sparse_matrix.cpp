@@ -88,6 +88,23 @@ SparseMatrix SparseMatrix::select(std::shared_ptr<const std::vector<Index>> colu
   return narrow;
 }
 
+std::vector<Index> SparseMatrix::occupied_columns() const {
+  std::vector<std::uint8_t> stored(view_.cols);
+  if (by_rows()) {
+    with_indices(view_.inner, [&](const auto* inner) {
+      std::for_each(inner, inner + entries_, [marks = stored.data()](Index j) { marks[j] = 1; });
+    });
+  } else {
+    for (Index j = 0; j < view_.cols; ++j)
+      stored[j] = index_at(view_.outer, j + 1) > index_at(view_.outer, j) ? 1 : 0;
+  }
+  std::vector<Index> columns;
+  for (Index j = 0; j < view_.cols; ++j) {
+    if (stored[j] != 0) columns.push_back(j);
+  }
+  return columns;
+}
+
 Index SparseMatrix::start(Index line) const {
   return line == lines() ? entries_ : index_at(view_.outer, by_rows() ? line : stored_column(line));
 }

@@ -20,6 +20,9 @@ class SparseMatrix {
   /// Some columns, in ascending order, by their numbers in the view.
   SparseMatrix select(std::shared_ptr<const std::vector<Index>> columns) const;
 
+  /// The columns of the view in which anything is stored, in ascending order.
+  std::vector<Index> occupied_columns() const;
+
   /// Whether the lines are rows.
   bool by_rows() const { return view_.format == SparseView::Format::csr; }
   Index rows() const { return view_.rows; }

@@ -5,6 +5,7 @@
 #include "data/concentration.hpp"
 #include "model/finish.hpp"
 #include "model/noise.hpp"
+#include "model/occupied.hpp"
 #include "model/projection.hpp"
 #include "solvers/solve.hpp"
 #include "stats/origin.hpp"
@@ -194,7 +195,9 @@ Fit fit(Passes& passes, const Options& options) {
 }
 
 Fit fit(const DataView& x, WeightView weights, const Options& options) {
-  return fit(*open_passes(x, weights, options), options);
+  const std::unique_ptr<Passes> passes = open_passes(x, weights, options);
+  if (auto result = fit_occupied_columns(*passes, options)) return *std::move(result);
+  return fit(*passes, options);
 }
 
 }  // namespace eigenpca::detail

@@ -23,6 +23,9 @@ constexpr double least_float_whitened = 3e-3;
 /// in place, however near the origin the rows are.
 constexpr double furthest_column = 64;
 
+/// From here on, a DenseProjection takes a millisecond to make and megabytes to keep.
+constexpr Index least_deferred_features = Index{1} << 16;
+
 /// Tested on one random vector, at the cost of transforming two rows.
 bool is_orthonormal(const Model& model) {
   Random random;
@@ -76,13 +79,27 @@ Frame Projection::frame(const Model& model, Missing policy, Range features) cons
   return f;
 }
 
+DenseProjection::DenseProjection(const Model& model, const Projection& projection)
+    : policy(model.missing) {
+  const Frame f = projection.frame(model, policy);
+  frame64 = TypedFrame<double>(f);
+  const auto means = array_of(model.mean);
+  const auto spreads = array_of(model.feature_deviations);
+  near_origin = projection.moderate && is_near_origin(means * f.gain, spreads * f.gain) &&
+                (means.abs() <= furthest_column * spreads || spreads == 0).all();
+  if (!projection.float_suffices) return;
+  frame32 = TypedFrame<float>(f);
+  components32.assign(model.components.begin(), model.components.end());
+}
+
 Projection::Projection(const Model& model, bool fresh)
     : divisor(model.n_components > 0 && model.deviations[0] > huge_deviation ? 0x1p64 : 2),
-      prepared_policy(model.missing),
       plain(Array::Constant(model.n_components, divisor)) {
-  const Frame f = frame(model, model.missing);
-  frame64 = TypedFrame<double>(f);
-  if (model.n_components == 0) return;
+  if (model.n_components > 0) judge_components(model, fresh);
+  if (model.n_features < least_deferred_features) dense(model);
+}
+
+void Projection::judge_components(const Model& model, bool fresh) {
   orthonormal = fresh || is_orthonormal(model);
   // Null components are left out of whitening, and out of the tests of what is safe.
   Array deviations = array_of(model.deviations);
@@ -91,19 +108,21 @@ Projection::Projection(const Model& model, bool fresh)
     whitening(model.null_components).setZero();
     deviations(model.null_components).setConstant(model.deviations[0]);
   }
-  const auto moderate = [](const auto& sizes) {
+  const auto in_range = [](const auto& sizes) {
     return (sizes > 1 / float_range && sizes < float_range).all();
   };
-  if (!moderate(array_of(model.scale)) || !moderate(deviations)) return;
-  const auto means = array_of(model.mean);
-  const auto spreads = array_of(model.feature_deviations);
-  near_origin = is_near_origin(means * f.gain, spreads * f.gain) &&
-                (means.abs() <= furthest_column * spreads || spreads == 0).all();
-  if (model.single && (f.shift.abs() < largest_float_shift).all()) {
-    frame32 = TypedFrame<float>(f);
-    components32.assign(model.components.begin(), model.components.end());
-    float_whitens = deviations.minCoeff() > least_float_whitened * deviations.maxCoeff();
-  }
+  moderate = in_range(array_of(model.scale)) && in_range(deviations);
+  float_suffices = moderate && model.single &&
+                   (array_of(model.mean).abs() < divisor * largest_float_shift).all();
+  float_whitens =
+      float_suffices && deviations.minCoeff() > least_float_whitened * deviations.maxCoeff();
+}
+
+const DenseProjection& Projection::dense(const Model& model) const {
+  const DenseProjection* known = dense_.load();
+  if (known != nullptr) return *known;
+  auto made = std::make_unique<const DenseProjection>(model, *this);
+  return dense_.compare_exchange_strong(known, made.get()) ? *made.release() : *known;
 }
 
 void check_width(Index cols, Index expected) {

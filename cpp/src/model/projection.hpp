@@ -1,16 +1,44 @@
 #pragma once
 
+#include <atomic>
+
 #include "base/parallel.hpp"
 #include "data/frame.hpp"
 #include "eigenpca/model.hpp"
 
 namespace eigenpca::detail {
 
+struct Projection;
+
+/// What only dense rows need. It is as large as the model.
+struct DenseProjection {
+  DenseProjection(const Model& model, const Projection& projection);
+
+  /// That of `policy`.
+  template <class T>
+  const TypedFrame<T>& frame() const {
+    if constexpr (std::is_same_v<T, float>) {
+      return frame32;
+    } else {
+      return frame64;
+    }
+  }
+
+  Missing policy;
+  TypedFrame<double> frame64;
+  TypedFrame<float> frame32;  ///< This and the next are there only if allows_float(false).
+  std::vector<float> components32;
+  bool near_origin = false;  ///< As in Frame.
+};
+
 /// What a Model needs at hand to read new rows, worked out once so that transform need not
 /// allocate.
 struct Projection {
   /// `fresh` components come from a solver; any others are checked.
   explicit Projection(const Model& model, bool fresh = false);
+  Projection(const Projection&) = delete;
+  Projection& operator=(const Projection&) = delete;
+  ~Projection() { delete dense_.load(); }
 
   /// Reads rows as (clamp((x - mean) / scale, +-clip) - clipped_mean) / divisor, and empty features
   /// as zero. Gaps are filled under Missing::mean and Missing::zero, and otherwise read as NaN.
@@ -19,29 +47,25 @@ struct Projection {
   }
   Frame frame(const Model& model, Missing policy, Range features) const;
 
-  /// That of `prepared_policy`. The float one is there only if allows_float(false).
-  template <class T>
-  const TypedFrame<T>& prepared_frame() const {
-    if constexpr (std::is_same_v<T, float>) {
-      return frame32;
-    } else {
-      return frame64;
-    }
-  }
+  /// A very wide model, whose rows are usually sparse, works it out at the first call.
+  const DenseProjection& dense(const Model& model) const;
 
   /// Float is enough for float data only if it neither overflows nor, once whitened, shows.
-  bool allows_float(bool whiten) const { return whiten ? float_whitens : !components32.empty(); }
+  bool allows_float(bool whiten) const { return whiten ? float_whitens : float_suffices; }
 
-  double divisor;  ///< A power of two that keeps differences and sums from overflowing.
-  Missing prepared_policy;
-  TypedFrame<double> frame64;
-  TypedFrame<float> frame32;
-  std::vector<float> components32;
+  double divisor;         ///< A power of two that keeps differences and sums from overflowing.
+  bool moderate = false;  ///< No scale or deviation is beyond the reach of float.
+  bool float_suffices = false;
   bool float_whitens = false;
   bool orthonormal = true;
-  bool near_origin = false;  ///< As in Frame.
   Array plain;  ///< For each component, the factor that turns its product with a row into a score,
   Array whitening;  ///< and into a whitened score.
+
+ private:
+  void judge_components(const Model& model, bool fresh);
+
+  /// Owned. It is set without a lock, which a fork could leave held.
+  mutable std::atomic<const DenseProjection*> dense_{nullptr};
 };
 
 inline bool fills_gaps(Missing policy) {
@@ -58,7 +82,7 @@ template <class T>
 Mat<T> components_of(const Model& model) {
   const T* data = nullptr;
   if constexpr (std::is_same_v<T, float>) {
-    data = model.projection->components32.data();
+    data = model.projection->dense(model).components32.data();
   } else {
     data = model.components.data();
   }

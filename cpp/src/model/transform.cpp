@@ -63,14 +63,15 @@ class Scorer {
 
   template <class T>
   void write_dense(const OutputView& out, bool may_allocate) const {
-    const bool prepared = fills_alike(options_.missing, projection_.prepared_policy);
+    const DenseProjection& dense = projection_.dense(model_);
+    const bool prepared = fills_alike(options_.missing, dense.policy);
     const TypedFrame<T> other =
         prepared ? TypedFrame<T>() : TypedFrame<T>(projection_.frame(model_, options_.missing));
-    const Affine<T> affine = (prepared ? projection_.prepared_frame<T>() : other).affine();
+    const Affine<T> affine = (prepared ? dense.frame<T>() : other).affine();
     const Mapping<T> mapping{
         affine.from(features_.begin),
         components_of<T>(model_).t().middle_rows(features_.begin, features_.size), factor_, nullptr,
-        projection_.near_origin};
+        dense.near_origin};
     map_rows(x_, mapping, out, may_allocate, [&](Range rows) { check(rows); });
   }
 
