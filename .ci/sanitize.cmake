@@ -4,7 +4,7 @@ add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-saniti
 add_link_options(-fsanitize=address,undefined)
 
 # Four checks guard each use of a pointer, and more than double the time that Eigen's templates take
-# to compile, which CI cannot afford everywhere. They are on where memory is read as raw bytes: in
+# to compile. They are on where memory is read as raw bytes: in
 # the kernels, the readers of the caller's data and the model format. ASan covers the rest.
 set(pointer_checks null,alignment,pointer-overflow,object-size)
 add_compile_options(-fno-sanitize=${pointer_checks})

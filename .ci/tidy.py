@@ -14,27 +14,20 @@ from pathlib import Path
 SOURCES = Path(__file__).resolve().parents[1] / "cpp"
 
 
-def with_module(command: str, folder: Path) -> str:
-    """Clang cannot read GCC's precompiled header, so it makes a module of the same text."""
-    [header] = re.findall(r"-include (\S*cmake_pch.hxx)", command)
-    name = Path(header).parent.stem
-    copy, module = folder / f"{name}.hpp", folder / f"{name}.modulemap"
-    copy.write_text(Path(header).read_text())
-    module.write_text(f'module {name} [system] {{ header "{copy}" export * }}')
-    return command.replace(header, str(copy)) + (
-        f" -fmodules -fno-implicit-module-maps -fmodule-map-file={module}"
-        f" -fmodules-cache-path={folder}"
-    )
+def is_source(file: Path) -> bool:
+    """A file of the library or the bindings, or a unit that includes a folder of them."""
+    return SOURCES in file.parents or file.parent.name == "Unity"
 
 
 def main(build: Path) -> int:
     # The kernels are listed once for each instruction set; AVX2 has the most code.
     entries = json.loads((build / "compile_commands.json").read_text())
     entries.sort(key=lambda entry: "ISA=avx2 " in entry["command"])
-    commands = {e["file"]: e for e in entries if SOURCES in Path(e["file"]).parents}
+    commands = {e["file"]: e for e in entries if is_source(Path(e["file"]))}
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
         for entry in commands.values():
-            entry["command"] = with_module(entry["command"], Path(folder))
+            # Clang cannot read GCC's precompiled header.
+            entry["command"] = re.sub(r"-include \S*cmake_pch.hxx", "", entry["command"])
         Path(folder, "compile_commands.json").write_text(json.dumps(list(commands.values())))
         # Clang cannot read GCC's omp.h and does not know all of its warning flags.
         flags = ["-fno-openmp", "-Wno-unknown-warning-option"]

@@ -12,7 +12,14 @@ target_link_libraries(eigenpca PRIVATE $<BUILD_INTERFACE:eigenpca_private> Threa
 # The library's Eigen has a namespace of its own, so the linker never mixes it with the caller's.
 target_compile_definitions(eigenpca PRIVATE Eigen=Eigen_eigenpca)
 target_compile_options(eigenpca PRIVATE ${flags_baseline})
-# Parsing these is over half of what most files take to compile.
+# The files of a folder instantiate the same Eigen templates, so they are compiled together. The
+# system's headers are kept apart, for their macros.
+set_target_properties(eigenpca PROPERTIES UNITY_BUILD ${EIGENPCA_UNITY} UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS sources)
+  if(NOT source MATCHES "/os_[a-z]+.cpp$" AND source MATCHES "/([a-z]+)/[^/]+$")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1})
+  endif()
+endforeach()
 set(common_headers <algorithm> <atomic> <chrono> <functional> <memory> <mutex> <optional> <sstream>
                    <string> <vector> <Eigen/Core>)
 target_precompile_headers(eigenpca PRIVATE ${common_headers})

@@ -10,7 +10,7 @@
 namespace eigenpca::python {
 namespace {
 
-using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
+using PackedDoubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 using Integers = py::array_t<std::int64_t, py::array::c_style | py::array::forcecast>;
 
 /// Turns fields into Python objects. Arrays use the result's memory, which `owner` keeps alive.
@@ -80,7 +80,7 @@ RunOptions run_options(int n_jobs) { return {n_jobs, interruptible(Py_None)}; }
 /// Empty for None.
 std::vector<double> numbers(const py::object& vector) {
   if (vector.is_none()) return {};
-  const Doubles values(vector);
+  const PackedDoubles values(vector);
   return {values.data(), values.data() + values.size()};
 }
 
@@ -162,8 +162,8 @@ void bind_geometry(py::module_& module) {
   });
   geometry.def("mcd", of_points(plain::mcd));
   geometry.def("branches", of_points(plain::branches));
-  geometry.def("ellipse", [](const Doubles& mean, const Doubles& axes, const Doubles& eigenvalues,
-                             double n_sigma, Index count) {
+  geometry.def("ellipse", [](const PackedDoubles& mean, const PackedDoubles& axes,
+                             const PackedDoubles& eigenvalues, double n_sigma, Index count) {
     const Index d = mean.size();
     if (d < 2 || axes.size() != d * d || eigenvalues.size() != d) {
       throw py::value_error("The mean, axes and eigenvalues are not of one dimension.");

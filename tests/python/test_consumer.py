@@ -108,7 +108,7 @@ def test_no_code_is_shared_between_instruction_sets():
     """The linker keeps one copy of a shared function, and it might be the one that needs AVX."""
     library = Path(eigenpca.cmake_dir()).parents[1] / "libeigenpca.a"
     members = re.split(r"^\S+\.o:$", run("nm", "--defined-only", library), flags=re.MULTILINE)
-    assert len(members) > 40
+    assert sum("detail8baseline" in member for member in members) > 5
     for member in members:
         functions = re.findall(r"^\S+ [TW] (\S+)$", member, re.MULTILINE)
         for isa in ("avx2", "avx512", "avx2_vnni", "avx512_vnni"):

@@ -27,7 +27,8 @@ void start_child() {
   forks += one_fork;
   unlock_stripes();
 }
-[[maybe_unused]] const bool watching = os::on_fork(lock_stripes, unlock_stripes, start_child);
+[[maybe_unused]] const bool guarding_stripes =
+    os::on_fork(lock_stripes, unlock_stripes, start_child);
 
 /// Not std::thread::id, since a child's new thread may get that of one that was left behind.
 std::uint64_t thread_number() {

@@ -93,7 +93,7 @@ class Pool {
 // It is never destroyed, since another thread may be in a call while the program exits. A forked
 // child has none of its threads, and makes another.
 std::atomic<Pool*> shared{nullptr};
-[[maybe_unused]] const bool watching = os::on_fork(nullptr, nullptr, [] { shared = nullptr; });
+[[maybe_unused]] const bool guarding_pool = os::on_fork(nullptr, nullptr, [] { shared = nullptr; });
 
 }  // namespace
 

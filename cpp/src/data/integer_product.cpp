@@ -16,7 +16,7 @@ constexpr Index group = IntegerTile::group;
 /// Of rounding at random, in steps squared, when the fractions are spread evenly.
 constexpr double rounding_variance = 1.0 / 6;
 /// Tiles whose sums share a float or an int32. Those of bytes cannot overflow: 2^14 * 255^2 < 2^31.
-constexpr Index tiles_per_flush = 32;
+constexpr Index integer_tiles_per_flush = 32;
 constexpr Index strips_per_thread = 6;
 /// Values that are loaded, summed and rounded together, in the second-level cache.
 constexpr Index strip_values = group * depth;
@@ -176,7 +176,7 @@ StepRecord sweep(const Operand& a, Index run, std::uint64_t seed, const Array& w
   const double values = real(a.length()) * real(a.size());
   const double seconds = flop_seconds(values * real(a.size()), Arithmetic::int16) +
                          read_seconds(values, Arithmetic::int16);
-  Sweep{depth, tiles_per_flush, seconds, make, strips_per_thread}.run(a, result, sums);
+  Sweep{depth, integer_tiles_per_flush, seconds, make, strips_per_thread}.run(a, result, sums);
   return std::move(shared.record);
 }
 
@@ -201,7 +201,7 @@ double stable_rank(const Operand& a, Summation::Then then) {
 double error_of_float_sums(Index length, Index run) {
   constexpr double rounding = 0x1p-24;
   const double runs = std::ceil(real(length) / real(run));
-  const double together = std::min(runs, real(tiles_per_flush * depth / run));
+  const double together = std::min(runs, real(integer_tiles_per_flush * depth / run));
   return rounding * (0.25 + (1 + together / std::sqrt(32.0)) / std::sqrt(runs));
 }
 

@@ -14,7 +14,7 @@ constexpr Index batch = 1 << 15;
 
 /// V is double, or std::uint64_t for the 64-bit integers that a double would round.
 template <class V>
-struct Rows {
+struct SortedRows {
   std::vector<std::int64_t> starts;
   std::vector<std::int32_t> columns;
   std::vector<V> values;
@@ -65,8 +65,9 @@ void read_values(const DenseView& values, std::uint64_t* out) {
 
 /// A counting sort.
 template <class V>
-Rows<V> group_by_row(const SparseView& x, Index entries) {
-  Rows<V> rows{row_starts(x, entries), std::vector<std::int32_t>(entries), std::vector<V>(entries)};
+SortedRows<V> group_by_row(const SparseView& x, Index entries) {
+  SortedRows<V> rows{row_starts(x, entries), std::vector<std::int32_t>(entries),
+                     std::vector<V>(entries)};
   std::vector<std::int64_t> next = rows.starts;
   std::vector<V> values(std::min(batch, entries));
   Index line = 0;
@@ -81,7 +82,7 @@ Rows<V> group_by_row(const SparseView& x, Index entries) {
 }
 
 template <class V>
-void sort_and_merge(Rows<V>& rows, bool boolean) {
+void sort_and_merge(SortedRows<V>& rows, bool boolean) {
   Index kept = 0;
   std::vector<std::pair<std::int32_t, V>> row;
   const auto by_column = [](const auto& a, const auto& b) { return a.first < b.first; };
@@ -110,7 +111,7 @@ void sort_and_merge(Rows<V>& rows, bool boolean) {
 
 template <class V>
 std::shared_ptr<const void> replace(SparseView& x, Index entries, Type type) {
-  const auto rows = std::make_shared<Rows<V>>(group_by_row<V>(x, entries));
+  const auto rows = std::make_shared<SortedRows<V>>(group_by_row<V>(x, entries));
   sort_and_merge(*rows, x.values.type == Type::boolean);
   const Index kept = rows->starts.back();
   x.format = Format::csr;

@@ -45,7 +45,7 @@ constexpr int piece_width = line_width<double>;
 using Piece = Eigen::Array<double, piece_width, 1>;
 
 template <class T>
-using Rows = Eigen::Array<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using RowArray = Eigen::Array<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
 template <class T>
 EIGENPCA_INLINE auto piece_at(T* data) {
@@ -131,11 +131,11 @@ class SparseProducts::Panel {
  private:
   /// One thread's share.
   struct Part {
-    Rows<double> gathered;
-    Rows<T> to_scatter;
-    RowSum total;  // line bias' * (what is scattered)
-    Rows<T> low;   // these three are the LongSums of the scatter
-    Rows<double> high;
+    RowArray<double> gathered;
+    RowArray<T> to_scatter;
+    RowSum total;     // line bias' * (what is scattered)
+    RowArray<T> low;  // these three are the LongSums of the scatter
+    RowArray<double> high;
     std::vector<std::uint8_t> terms;
   };
 
@@ -224,8 +224,8 @@ class SparseProducts::Panel {
   Sink sink_;
   Index width_, length_;
   const double *line_gain_, *line_bias_, *place_gain_, *place_bias_;
-  Rows<T> right_;  // diag(place gain) * in
-  RowSum base_;    // place bias' * in
+  RowArray<T> right_;  // diag(place gain) * in
+  RowSum base_;        // place bias' * in
 };
 
 void SparseProducts::multiply(const MatrixRef& in, Steps steps, Arithmetic arithmetic,
@@ -247,7 +247,7 @@ Matrix SparseProducts::multiply(const MatrixRef& in, Steps steps, Arithmetic ari
       Matrix::Zero(steps == Steps::gather ? matrix_.lines() : matrix_.line_length(), in.cols());
   multiply(in, steps, arithmetic, [&](Range rows, Range cols, Mat<double> block) {
     out.block(rows.begin, cols.begin, rows.size, cols.size) +=
-        Rows<double>::Map(block.data, rows.size, block.stride).leftCols(cols.size).matrix();
+        RowArray<double>::Map(block.data, rows.size, block.stride).leftCols(cols.size).matrix();
   });
   return out;
 }

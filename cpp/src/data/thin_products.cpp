@@ -12,7 +12,7 @@ using Rows = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 using Row = Eigen::RowVectorXd;
 
 /// Tiles whose products share a running sum. In float, its drift stays under 1e-6.
-constexpr Index tiles_per_flush = 48;
+constexpr Index thin_tiles_per_flush = 48;
 
 /// The rows of a tile: whole blocks of the kernels, and enough to repay reading the vectors.
 Index tile_rows(Index size, Index width) {
@@ -107,7 +107,7 @@ class ThinPass {
       k.multiply(mat(image.running), tile.t(), y, Update::add,
                  fetch ? a_.source.bytes_of(piece.next(lines)) : Bytes{});
       if (with_gram) k.cross(mat(gram.running).t(), y, {});
-      if (++tiles % tiles_per_flush != 0 && piece.end() != lines.end()) return;
+      if (++tiles % thin_tiles_per_flush != 0 && piece.end() != lines.end()) return;
       image.flush();
       gram.flush();
     });

@@ -7,7 +7,7 @@ namespace {
 
 constexpr int most_rounds = 25;
 /// EM stops when a round adds less than this to the log-likelihood of a point.
-constexpr double settled = 1e-4;
+constexpr double least_likelihood_gain = 1e-4;
 /// A part whose log-density is this far below the greatest gets no share of a point.
 constexpr double negligible = 12;
 /// Two parts may be one bar if together they have at most this many times the variance across.
@@ -89,7 +89,7 @@ double Bars::settle(const Cloud& sample, Mixture& bars) const {
     }
     const double gain = next - likelihood;
     likelihood = next;
-    if (std::abs(gain) < settled * real(sample.size())) break;
+    if (std::abs(gain) < least_likelihood_gain * real(sample.size())) break;
     Mixture fitted;
     for (std::size_t b = 0; b < bars.size(); ++b) {
       if (claims[b].sums.weight() >= 1) fitted.push_back(refit(bars[b], claims[b]));

@@ -16,8 +16,8 @@ namespace {
 
 constexpr Index most_sites = 16384;
 /// Random points on a curve leave a gap that k links do not bridge about once in 2^k points.
-constexpr Index most_links = 20;
-constexpr Index least_links = 6;
+constexpr Index most_curve_links = 20;
+constexpr Index least_curve_links = 6;
 /// Fewer points than this have no shape to judge.
 constexpr Index least_piece = 10;
 constexpr Index scrap_passes = 3;
@@ -53,7 +53,7 @@ class Outline {
  public:
   Outline(const Cloud& sites, const Tree& tree, const std::vector<std::uint8_t>& kept)
       : sites_(sites),
-        graph_(tree, std::clamp(sites.size() / 8, least_links, most_links)),
+        graph_(tree, std::clamp(sites.size() / 8, least_curve_links, most_curve_links)),
         kept_(kept),
         across_(fit_pose(sites.subset(rows_within(sites.remoteness(), 100))).values[2] > 0 ? 2
                                                                                            : 1) {}

@@ -9,7 +9,7 @@
 namespace eigenpca::detail {
 namespace {
 
-constexpr auto all = Eigen::placeholders::all;
+using Eigen::placeholders::all;
 /// A Cholesky pivot below this share of the terms that made it has under nine good digits.
 constexpr double least_pivot = 1e-7;
 /// Its square, and that of its inverse, are still far from the ends of a double's range.

@@ -8,7 +8,7 @@
 namespace eigenpca::detail {
 namespace {
 
-constexpr auto all = Eigen::placeholders::all;
+using Eigen::placeholders::all;
 
 /// The conditional covariances of the gaps, summed in the ways that are needed.
 struct Uncertainty {

@@ -15,7 +15,7 @@
 namespace eigenpca::detail {
 namespace {
 
-constexpr auto all = Eigen::placeholders::all;
+using Eigen::placeholders::all;
 constexpr double gap = std::numeric_limits<double>::quiet_NaN();
 /// With this many rows for each feature, too many factors do no harm.
 constexpr Index plenty_of_rows = 20;
@@ -172,7 +172,7 @@ std::shared_ptr<Model> decompose(HeldRows rows, const Model& start, Options opti
 }
 
 /// Gives `model`, which is of rows as `start` reads them, the features of the data itself.
-void describe_features(Model& model, Model start, const ExpectedRows& expected, bool center) {
+void restore_features(Model& model, Model start, const ExpectedRows& expected, bool center) {
   const auto change = [](std::vector<double>& values) {
     return Array::Map(values.data(), static_cast<Index>(values.size()));
   };
@@ -225,7 +225,7 @@ Fit fit_iteratively(const DataView& x, WeightView weights, const Options& option
   ExpectedRows expected =
       expected_rows(std::move(data), rows.weights, found.factors, units, options.center, wide);
   const std::shared_ptr<Model> model = decompose(std::move(expected.rows), *start, options);
-  describe_features(*model, std::move(*start), expected, options.center);
+  restore_features(*model, std::move(*start), expected, options.center);
   model->report.converged = found.converged;
   return {model, {}};
 }

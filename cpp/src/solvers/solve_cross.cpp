@@ -15,7 +15,7 @@ constexpr int most_corrections = 3;
 /// this.
 constexpr Index widest_start = 24;
 /// Columns count as graded if the least deviation is under this share of the largest.
-constexpr double graded_share = 1e-3;
+constexpr double graded_deviation = 1e-3;
 /// A value is set apart from what lies below it if it is this many times their errors.
 constexpr double separation = 100;
 /// Means that were summed in float are off by up to 1e-6 deviations, which matters only to
@@ -68,7 +68,7 @@ class CrossSolver {
  private:
   bool of_features() const { return data_.side() == Side::features; }
   bool is_noisy() const { return cross_.noise.any(); }
-  bool is_graded(double share = graded_share) const {
+  bool is_graded(double share = graded_deviation) const {
     return of_features() && request_.columns->least_share < share;
   }
   /// Whether a graded solve is all that the bound asks for.
@@ -79,7 +79,7 @@ class CrossSolver {
   void decompose() {
     const bool wants_all =
         request_.expected >= request_.max_rank && options_.svd_solver == Solver::automatic;
-    if (s_.graded || (wants_all && is_graded(graded_share * graded_share))) {
+    if (s_.graded || (wants_all && is_graded(graded_deviation * graded_deviation))) {
       s_ = solve_graded(cross_.matrix, s_.solver);
     } else if (plan_.corrected && is_noisy()) {
       const bool warm = mended_.cols() <= widest_start;
