@@ -11,12 +11,12 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-SOURCES = Path(__file__).resolve().parents[1] / "cpp"
+ROOT = Path(__file__).resolve().parents[1]
 
 
 def is_source(file: Path) -> bool:
     """A file of the library or the bindings, or a unit that includes a folder of them."""
-    return SOURCES in file.parents or file.parent.name == "Unity"
+    return ROOT / "cpp" in file.parents or file.parent.name == "Unity"
 
 
 def main(build: Path) -> int:
@@ -31,7 +31,8 @@ def main(build: Path) -> int:
         Path(folder, "compile_commands.json").write_text(json.dumps(list(commands.values())))
         # Clang cannot read GCC's omp.h and does not know all of its warning flags.
         flags = ["-fno-openmp", "-Wno-unknown-warning-option"]
-        tidy = ["clang-tidy", "--quiet", "-p", folder, *(f"--extra-arg={flag}" for flag in flags)]
+        tidy = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", "-p", folder]
+        tidy += [f"--extra-arg={flag}" for flag in flags]
         runs = pool.map(
             lambda file: subprocess.run([*tidy, file], capture_output=True, text=True), commands
         )
