@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <algorithm>
 #include <cmath>
 
 namespace eigenpca::detail {
@@ -9,10 +10,15 @@ namespace eigenpca::detail {
 /// largest count as equal to it, and the first of them decides, so rounding cannot flip the result.
 template <class Axis>
 void fix_sign(Axis&& axis, double tolerance = 1e-7) {
-  const double large = axis.cwiseAbs().maxCoeff() * (1 - tolerance);
+  const double up = axis.maxCoeff();
+  const double down = -axis.minCoeff();
+  const double large = std::max(up, down) * (1 - tolerance);
+  const bool tied = std::min(up, down) >= large;
   Eigen::Index first = 0;
-  while (std::abs(axis[first]) < large) ++first;
-  if (axis[first] < 0) axis = -axis;
+  while (tied && std::abs(axis[first]) < large) ++first;
+  const double decider = tied ? axis[first] : up - down;
+  // On a short axis, a branch would cost more than the product.
+  if (axis.size() <= 3 || decider < 0) axis *= std::copysign(1.0, decider);
 }
 
 }  // namespace eigenpca::detail

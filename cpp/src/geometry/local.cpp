@@ -20,7 +20,7 @@ class LocalFitter final : public NeighbourhoodSink {
         weighted_(weighted),
         out_(out) {}
 
-  void take(const Neighbourhood& near) override {
+  EIGENPCA_FLATTEN void take(const Neighbourhood& near) override {
     if (near.size == 0) {
       for (Index i = 0; i < near.copies; ++i)
         put(out_.eigenvalues, near.query[i].row, Vec3::Zero());
@@ -32,7 +32,7 @@ class LocalFitter final : public NeighbourhoodSink {
         weighted_ || near.masses != nullptr ? weighted_sums(near, *anchor) : sums(near, *anchor);
     spectra_.set(count_, scatter.covariance(divisor));
     const double relative = real(near.size + 8) * epsilon + precision_ * precision_;
-    const double noise = relative * scatter.products().trace() / divisor;
+    const double noise = relative * scatter.products().trace() * (1 / divisor);
     queries_[count_] = {near.query, near.copies, anchor, size, noise};
     // The caller's rows may be in any order, so their memory is sent for well ahead of the writes.
     for (plain::Matrix* field : {&out_.normals, &out_.directions, &out_.eigenvalues}) {
@@ -42,7 +42,7 @@ class LocalFitter final : public NeighbourhoodSink {
     if (++count_ == Spectra::capacity) flush();
   }
 
-  void flush() {
+  EIGENPCA_FLATTEN EIGENPCA_NOINLINE void flush() {
     spectra_.solve(count_);
     for (Index i = 0; i < count_; ++i) write(queries_[i], spectra_[i]);
     count_ = 0;
@@ -125,18 +125,21 @@ class LocalFitter final : public NeighbourhoodSink {
   Index count_ = 0;
 };
 
-/// Fills each vector with NaN. Touching new memory takes long enough to share between threads.
-void blank(std::initializer_list<std::vector<double>*> vectors, Index size) {
+/// Fills each vector with NaN, and runs `beside`. Touching new memory takes long enough to share
+/// between threads.
+void blank(std::initializer_list<std::vector<double>*> vectors, Index size,
+           FunctionRef<void()> beside) {
   const auto count = static_cast<Index>(vectors.size());
-  parallel_for(count, threads_for(2e-9 * real(size * count)),
-               [&](Index i) { vectors.begin()[i]->assign(size, not_a_number); });
+  parallel_for(count + 1, threads_for(2e-9 * real(size * count)), [&](Index i) {
+    if (i == count) return beside();
+    vectors.begin()[i]->assign(size, not_a_number);
+  });
 }
 
 void add_features(const Cloud& cloud, plain::LocalPCA& out) {
   const Index n = out.normals.rows;
   const double back = 1 / cloud.unit;
-  blank({&out.curvature, &out.linearity, &out.planarity}, n);
-  out.valid.resize(n);
+  blank({&out.curvature, &out.linearity, &out.planarity}, n, [&] { out.valid.resize(n); });
   for_parts(n, threads_for(5e-9 * real(n)), [&](Index /*part*/, Range rows) {
     for (Index i = rows.begin; i < rows.end(); ++i) {
       const Vec3 values = get(out.eigenvalues, i);
@@ -155,8 +158,8 @@ plain::LocalPCA fit_at(const Cloud& cloud, const Tree& tree, const Tree* queries
                        Reach reach, bool weighted) {
   plain::LocalPCA out;
   out.normals = out.directions = out.eigenvalues = {rows, cloud.dims, {}};
-  blank({&out.normals.values, &out.directions.values, &out.eigenvalues.values}, rows * cloud.dims);
-  out.counts.resize(rows);
+  blank({&out.normals.values, &out.directions.values, &out.eigenvalues.values}, rows * cloud.dims,
+        [&] { out.counts.resize(rows); });
   if (queries == nullptr) return out;
   for_neighbourhoods(tree, *queries, reach, [&](Search search) {
     LocalFitter fitter(cloud, reach, weighted, out);

@@ -10,45 +10,47 @@ namespace eigenpca::detail::geometry {
 class Scatter {
  public:
   EIGENPCA_INLINE void add(double x, double y, double z, double weight = 1) {
-    const Pair xy(x, y);
-    const Pair weighted = weight * xy;
     weight_ += weight;
-    x_y_ += weighted;
+    x_ += weight * x;
+    y_ += weight * y;
     z_ += weight * z;
-    xx_yy_ += weighted * xy;
-    xz_yz_ += weighted * z;
-    xy_zz_ += Pair(x, z) * (weight * Pair(y, z));
+    xx_ += weight * x * x;
+    yy_ += weight * y * y;
+    zz_ += weight * z * z;
+    xy_ += weight * y * x;
+    xz_ += weight * x * z;
+    yz_ += weight * y * z;
   }
   EIGENPCA_INLINE void add(const Vec3& point) { add(point.x(), point.y(), point.z()); }
 
   Scatter operator+(Scatter other) const {
-    other.weight_ += weight_;
-    other.x_y_ += x_y_;
-    other.z_ += z_;
-    other.xx_yy_ += xx_yy_;
-    other.xz_yz_ += xz_yz_;
-    other.xy_zz_ += xy_zz_;
+    using S = Scatter;
+    for (const auto sum : {&S::x_, &S::y_, &S::z_, &S::xx_, &S::yy_, &S::zz_, &S::xy_, &S::xz_,
+                           &S::yz_, &S::weight_})
+      other.*sum += this->*sum;
     return other;
   }
 
   double weight() const { return weight_; }
-  Vec3 mean() const { return Vec3(x_y_[0], x_y_[1], z_) * (1 / weight_); }
+  Vec3 mean() const { return Vec3(x_, y_, z_) * (1 / weight_); }
   /// The sum of outer products about the origin.
   Mat3 products() const {
     Mat3 sum;
-    sum << xx_yy_[0], xy_zz_[0], xz_yz_[0], xy_zz_[0], xx_yy_[1], xz_yz_[1], xz_yz_[0], xz_yz_[1],
-        xy_zz_[1];
+    sum << xx_, xy_, xz_, xy_, yy_, yz_, xz_, yz_, zz_;
     return sum;
   }
   /// The same about the mean, over `divisor`.
-  Mat3 covariance(double divisor) const {
-    return (products() - Vec3(x_y_[0], x_y_[1], z_) * mean().transpose()) * (1 / divisor);
+  EIGENPCA_INLINE Mat3 covariance(double divisor) const {
+    const double sums[] = {x_, y_, z_};
+    const Mat3 all = products();
+    return Mat3::NullaryExpr([&, share = 1 / weight_, gain = 1 / divisor](Index i, Index j) {
+      return (all(i, j) - sums[i] * (sums[j] * share)) * gain;
+    });
   }
 
  private:
-  using Pair = Eigen::Array2d;
-  Pair x_y_{0, 0}, xx_yy_{0, 0}, xz_yz_{0, 0}, xy_zz_{0, 0};
-  double z_ = 0;
+  // Eigen's pairs would be put together in memory, and reading one back stalls the CPU.
+  double x_ = 0, y_ = 0, xx_ = 0, yy_ = 0, xz_ = 0, yz_ = 0, xy_ = 0, zz_ = 0, z_ = 0;
   double weight_ = 0;
 };
 
@@ -65,7 +67,7 @@ class Spectra {
   void set(Index i, const Mat3& matrix) {
     // The kernel squares the entries, which beside a far point can be tiny.
     const double unit = unit_for(matrix.trace());
-    scales_[i] = 1 / unit;
+    scales_[i] = unit_for(unit);  // its inverse, without a division
     const double entries[] = {matrix(0, 0), matrix(1, 1), matrix(2, 2),
                               matrix(2, 1), matrix(2, 0), matrix(1, 0)};
     for (Index e = 0; e < 6; ++e) table_[e * capacity + i] = entries[e] * unit;
@@ -109,10 +111,11 @@ inline bool are_tied(const Spectrum3& spectrum, Index a) {
 double rounding_along(const Cloud& cloud, const Pose& pose, const Vec3& axis);
 
 /// The unit vector or its opposite, whichever has x > 0, or the next coordinate where x is 0.
-inline Vec3 positive(Vec3 axis) {
-  for (double& entry : axis) entry = std::abs(entry) < 1e-14 ? 0 : entry;
-  const double first = axis.x() != 0 ? axis.x() : axis.y() != 0 ? axis.y() : axis.z();
-  return (axis * std::copysign(1.0, first)).array() + 0.0;  // the sum turns -0 into 0
+inline Vec3 positive(const Vec3& axis) {
+  const auto cleared = [&](Index j) { return std::abs(axis[j]) < 1e-14 ? 0 : axis[j]; };
+  const double x = cleared(0), y = cleared(1), z = cleared(2);
+  const double sign = std::copysign(1.0, x != 0 ? x : y != 0 ? y : z);
+  return {sign * x + 0.0, sign * y + 0.0, sign * z + 0.0};  // the sum turns -0 into 0
 }
 
 }  // namespace eigenpca::detail::geometry

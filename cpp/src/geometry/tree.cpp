@@ -1,5 +1,7 @@
 #include "geometry/tree.hpp"
 
+#include <cstring>
+
 #include "base/parallel.hpp"
 #include "base/random.hpp"
 
@@ -29,19 +31,9 @@ class Arena {
 };
 
 Node node_of(const Point* points, Index size) {
-  using Pair = Eigen::Array2d;
-  Pair low(points[0].at);
-  Pair high = low;
-  double low_z = points[0].at[2];
-  double high_z = low_z;
-  for (Index i = 1; i < size; ++i) {
-    const Pair xy(points[i].at);
-    low = low.min(xy);
-    high = high.max(xy);
-    low_z = std::min(points[i].at[2], low_z);
-    high_z = std::max(points[i].at[2], high_z);
-  }
-  return {{{low[0], low[1], low_z}, {high[0], high[1], high_z}}, points, size};
+  Box box;
+  for (Index i = 0; i < size; ++i) box.include(points[i].at);
+  return {box, points, size};
 }
 
 /// Where to cut along `axis`; points below go left, and neither side is empty. The middle of the
@@ -62,6 +54,16 @@ double choose_cut(const Node& node, int axis) {
   return cut > low ? cut : std::nextafter(low, infinity);
 }
 
+/// As bytes. Copied field by field, a point stalls the CPU when it is read again in wider pieces.
+EIGENPCA_INLINE void swap_whole(Point& a, Point& b) {
+  char first[sizeof(Point)];
+  char second[sizeof(Point)];
+  std::memcpy(first, &a, sizeof a);
+  std::memcpy(second, &b, sizeof b);
+  std::memcpy(&a, second, sizeof a);
+  std::memcpy(&b, first, sizeof b);
+}
+
 /// Gives the node two children and returns them, or returns null if it is a leaf.
 Node* split(Node& node, Arena& arena) {
   if (node.size <= Tree::leaf_size) return nullptr;
@@ -79,9 +81,7 @@ Node* split(Node& node, Arena& arena) {
   Index left = 0;
   for (Index i = 0; i < node.size; ++i) {
     const bool below = points[i].at[axis] < cut;
-    const Point point = points[i];
-    points[i] = points[left];
-    points[left] = point;
+    swap_whole(points[i], points[left]);
     left += static_cast<Index>(below);
   }
   Node* const children = arena.pair();

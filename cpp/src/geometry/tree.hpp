@@ -26,8 +26,8 @@ struct Box {
 
   void include(const double* at) {
     for (int j = 0; j < 3; ++j) {
-      low[j] = std::min(low[j], at[j]);
-      high[j] = std::max(high[j], at[j]);
+      low[j] = std::min(at[j], low[j]);
+      high[j] = std::max(at[j], high[j]);
     }
   }
   /// The squared distance to the box from `from` to `to`, or to a point if both are the same.
