@@ -15,6 +15,7 @@ target_compile_options(eigenpca PRIVATE ${flags_baseline})
 # The files of a folder instantiate the same Eigen templates, so they are compiled together. The
 # system's headers are kept apart, for their macros.
 set_target_properties(eigenpca PROPERTIES UNITY_BUILD ${EIGENPCA_UNITY} UNITY_BUILD_MODE GROUP)
+target_compile_options(eigenpca PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 foreach(source IN LISTS sources)
   if(NOT source MATCHES "/os_[a-z]+.cpp$" AND source MATCHES "/([a-z]+)/[^/]+$")
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1})

@@ -109,8 +109,14 @@ void Strip::load(Range lines, Range span) {
 void Strip::for_each(Range lines, Range span, const std::vector<Index>& full,
                      FunctionRef<void()> use) {
   const Index zeros = matrix_.by_rows() ? static_cast<Index>(full.size()) : 0;
+  // Long parts of columns are read one at a time, where they lie. Together they would be copied.
+  constexpr double least_in_place = 128;
+  const double share = real(span.size) / real(matrix_.line_length());
+  const bool singly = !matrix_.by_rows() && share < 1 &&
+                      share * real(matrix_.entries()) >= least_in_place * real(matrix_.view_.cols);
   for (Range rest = lines; rest.size > 0;) {
-    Range some = matrix_.leading(rest, cached_entries, zeros + line_entries);
+    Range some =
+        singly ? Range{rest.begin, 1} : matrix_.leading(rest, cached_entries, zeros + line_entries);
     if (!matrix_.by_rows()) {
       const auto next = std::lower_bound(full.begin(), full.end(), some.begin);
       const Index room = cached_entries / span.size;

@@ -154,7 +154,8 @@ Tally Passes::run(Job job) {
     refuse("X had ", expected, by_rows ? " rows" : " columns", ", and now has ", total.lines,
            ". Data must keep its shape while it is read.");
   }
-  if (!total.matrix.allFinite() || !total.cross.matrix.diagonal().allFinite())
+  // Eigen's allFinite is not vectorised, and only a finite value times zero is zero.
+  if ((0 * total.matrix).sum() != 0 || !total.cross.matrix.diagonal().allFinite())
     refuse("X changed while it was read: it now holds NaN or infinity. Fit a lasting copy.");
   return total;
 }

@@ -53,10 +53,10 @@ bool may_correct(const Layout& layout, const Shape& shape, const Request& reques
           solver == Solver::gram);
 }
 
-double corrected_seconds(const Shape& shape, const Request& request) {
+double corrected_seconds(const Shape& shape, const Request& request, double eigen_seconds) {
   const Index width = correction_width(request.expected, shape.size);
   return cross_route_seconds(shape.in(shape.thin, Arithmetic::int16),
-                             solves_with_correction * matrix_eigen_seconds(shape.size, request)) +
+                             solves_with_correction * eigen_seconds) +
          pass_seconds(shape, shape.apply_seconds(width));
 }
 
@@ -99,11 +99,14 @@ Plan choose(const Layout& layout, const Request& request, const Options& options
   }
 
   const bool exact_bytes = layout.plain_bytes && !shape.transposed;
+  const bool in_bulk = layout.effective_rank > real(request.expected + shape.panel());
+  const double slowdown = in_bulk ? slowdown_in_bulk : 1;
+  const double eigen_seconds = std::min(slowdown * matrix_eigen_seconds(shape.size, request),
+                                        direct_eigen_seconds(shape.size, request));
   double by_cross = cross_route_seconds(
-      exact_bytes ? shape.in(shape.thin, quickest_arithmetic(shape.size)) : shape,
-      matrix_eigen_seconds(shape.size, request));
+      exact_bytes ? shape.in(shape.thin, quickest_arithmetic(shape.size)) : shape, eigen_seconds);
   if (!is_single(layout.type) && !exact_bytes && may_correct(layout, shape, request, options)) {
-    const double corrected = corrected_seconds(shape, request);
+    const double corrected = corrected_seconds(shape, request, eigen_seconds);
     plan.corrected = corrected < correction_margin * by_cross;
     if (plan.corrected) {
       shape.square = Arithmetic::int16;
@@ -111,9 +114,7 @@ Plan choose(const Layout& layout, const Request& request, const Options& options
     }
   }
   if (solver == Solver::automatic || solver == Solver::lanczos) {
-    const bool in_bulk = layout.effective_rank > real(request.expected + shape.panel());
-    const double on_data =
-        lanczos_on_data_seconds(shape, request) * (in_bulk ? slowdown_in_bulk : 1);
+    const double on_data = slowdown * lanczos_on_data_seconds(shape, request);
     plan.on_data = std::isfinite(on_data) && on_data < lanczos_margin * by_cross;
   }
   return plan;
