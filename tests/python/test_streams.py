@@ -227,7 +227,8 @@ def test_a_map_larger_than_the_data_limit(tmp_path):
         X = np.memmap(X.filename, "f4", "r", shape=X.shape)
         eigenpca.PCA(2).fit(X[:100_000])
         used = int(open("/proc/self/statm").read().split()[5]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_DATA, (used + 2**23, -1))
+        # Not 8 MiB, which a thread's stack would take whole.
+        resource.setrlimit(resource.RLIMIT_DATA, (used + 2**22, -1))
         for solver in ("auto", "full", "lanczos"):
             model = eigenpca.PCA(1, svd_solver=solver, missing="mean").fit(X)
             assert abs(model.explained_variance_[0] / 0.000999 - 1) < 1e-4
