@@ -175,7 +175,7 @@ def test_other_files(path):
             eigenpca.load(path)
     with pytest.raises(FileNotFoundError, match="absent"):
         eigenpca.load(path.parent / "absent")
-    with pytest.raises(IsADirectoryError):
+    with pytest.raises(IsADirectoryError if os.name == "posix" else PermissionError):  # as open()
         eigenpca.load(path.parent)
 
 
