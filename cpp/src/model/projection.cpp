@@ -1,6 +1,7 @@
 #include "model/projection.hpp"
 
 #include "base/errors.hpp"
+#include "base/os.hpp"
 #include "eigenpca/blocks.hpp"
 #include "kernels/algebra.hpp"
 #include "model/rows.hpp"
@@ -25,6 +26,9 @@ constexpr double furthest_column = 64;
 
 /// From here on, a DenseProjection takes a millisecond to make and megabytes to keep.
 constexpr Index least_deferred_features = Index{1} << 16;
+
+/// A result of two huge pages holds at least one whole.
+constexpr Index least_huge_bytes = 4 << 20;
 
 /// Tested on one random vector, at the cost of transforming two rows.
 bool is_orthonormal(const Model& model) {
@@ -137,6 +141,13 @@ void check_output(const OutputView& out, Index rows, Index cols) {
     refuse("out has shape (", out.rows, ", ", out.cols, "), but the result has shape (", rows, ", ",
            cols, "). Pass an array of that shape.");
   }
+}
+
+void prepare_to_fill(const OutputView& out) {
+  const Index bytes = out.rows * out.cols * (out.single ? 4 : 8);
+  const bool packed = (out.row_stride == 1 && out.col_stride == out.rows) ||
+                      (out.col_stride == 1 && out.row_stride == out.cols);
+  if (packed && bytes >= least_huge_bytes) os::advise_huge_pages(out.data, bytes);
 }
 
 void for_rows_of(const DataView& x, const OutputView& out, Index cols,

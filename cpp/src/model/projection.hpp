@@ -99,6 +99,10 @@ void check_width(Index cols, Index expected);
 /// Refuses an output that is not rows x cols.
 void check_output(const OutputView& out, Index rows, Index cols);
 
+/// Filling fresh memory in small pages takes longer than most products. NumPy asks for huge ones
+/// itself; a C++ caller's allocator does not.
+void prepare_to_fill(const OutputView& out);
+
 /// Calls use(block, its first row, its rows of `out`) for the rows of `x`, in memory or in blocks.
 /// Refuses an `out` that is not `cols` wide, or has other rows than x.
 void for_rows_of(const DataView& x, const OutputView& out, Index cols,

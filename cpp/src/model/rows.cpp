@@ -96,6 +96,7 @@ SparseProducts sparse_products(const Model& model, const Source& source, const F
 void for_sources(const Model& model, const DataView& x, const OutputView& out, Index out_cols,
                  const Options& options, FunctionRef<void(const Source&, const OutputView&)> use) {
   check_width(x.cols(), model.n_features);
+  prepare_to_fill(out);
   for_rows_of(x, out, out_cols, [&](const DataView& block, Index first, const OutputView& part) {
     use(Source(block, {}, options.missing_values, first), part);
   });

@@ -1,6 +1,5 @@
 // Model::transform and its inverse. Both are an affine map, a product and another affine map.
 #include "base/errors.hpp"
-#include "base/os.hpp"
 #include "data/gaps.hpp"
 #include "data/sparse_products.hpp"
 #include "eigenpca/blocks.hpp"
@@ -12,18 +11,6 @@
 namespace eigenpca {
 namespace detail {
 namespace {
-
-/// A result of two huge pages holds at least one whole.
-constexpr Index least_huge_bytes = 4 << 20;
-
-/// Filling fresh memory in small pages takes longer than most products. NumPy asks for huge ones
-/// itself; a C++ caller's allocator does not.
-void prepare_to_fill(const OutputView& out) {
-  const Index bytes = out.rows * out.cols * (out.single ? 4 : 8);
-  const bool packed = (out.row_stride == 1 && out.col_stride == out.rows) ||
-                      (out.col_stride == 1 && out.row_stride == out.cols);
-  if (packed && bytes >= least_huge_bytes) os::advise_huge_pages(out.data, bytes);
-}
 
 /// The share of the scores that comes from consecutive features, which are all unless X is cut by
 /// columns. It refuses the values that the policy does not allow.
