@@ -142,7 +142,8 @@ def test_scikit_learns_own_tests(name, least):
         f"""
         import pytest, sklearn.decomposition as theirs, eigenpca
         theirs.PCA, theirs.IncrementalPCA = eigenpca.PCA, eigenpca.IncrementalPCA
-        flags = ["-rfE", "--tb=no", "-p", "no:cacheprovider", "--confcutdir={path.parents[2]}"]
+        flags = ["-rfE", "--tb=no", "-p", "no:cacheprovider"]
+        flags += ["--confcutdir", {str(path.parents[2])!r}]
         pytest.main([{str(path)!r}, *flags, "-k", "not array_api"])
         """,
         SKLEARN_SKIP_NETWORK_TESTS="1",
