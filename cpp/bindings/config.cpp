@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "bindings.hpp"
+#include "exit.hpp"
 #include "gil.hpp"
 
 namespace eigenpca::python {
@@ -11,34 +12,14 @@ namespace {
 
 namespace py = pybind11;
 
-// At exit OpenBLAS frees its buffers, and a daemon thread that is still using them crashes. So
-// Python waits for the routines that are running, and no more are begun.
-std::atomic<int> running{0};
-std::atomic<bool> exiting{false};
-
 template <auto Slot, class... Arguments>
 struct Counted {
   static inline std::atomic<void (*)(Arguments...)> routine{nullptr};
 
   static void call(Arguments... arguments) {
-    ++running;
-    const bool may_begin = !exiting;
-    if (may_begin) routine.load()(arguments...);
-    --running;
-    if (!may_begin) sleep_for_ever();
+    if (!lapack_gate.pass([&] { routine.load()(arguments...); })) sleep_for_ever();
   }
 };
-
-void wait_for_lapack_at_exit() {
-  Py_AtExit([] {
-    exiting = true;
-    while (running > 0) std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  });
-  const py::module_ os = py::module_::import("os");
-  if (py::hasattr(os, "register_at_fork")) {
-    os.attr("register_at_fork")(py::arg("after_in_child") = py::cpp_function([] { running = 0; }));
-  }
-}
 
 template <auto Slot, class... Arguments>
 void set_counted(void (*&slot)(Arguments...), void* routine) {
@@ -71,7 +52,7 @@ Lapack scipy_lapack() {
 
 void bind_config(py::module_& module) {
   if (config().lapack == "Eigen") set_lapack("SciPy", scipy_lapack);
-  wait_for_lapack_at_exit();
+  close_gates_at_exit();
   module.def("config", [] {
     using namespace py::literals;
     const Config c = config();

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <string_view>
 
+#include "exit.hpp"
 #include "gil.hpp"
 
 namespace eigenpca::python {
@@ -265,10 +266,11 @@ Options read_first(std::size_t count, py::handle parameters, py::handle progress
 
 Progress interruptible(py::handle progress) {
   return [progress](const char* stage, double done) {
-    with_gil([&] {
+    const auto report = [&] {
       if (PyErr_CheckSignals() != 0) throw py::error_already_set();
       if (!progress.is_none()) progress(stage, done);
-    });
+    };
+    progress_gate.pass([&] { with_gil(report); });
   };
 }
 
