@@ -17,6 +17,18 @@ EIGENPCA_INLINE void carry(double* __restrict high, T* __restrict low, Index cou
   for (Index i = 0; i < count; ++i) carry(high[i], low[i]);
 }
 
+/// The same for a row of a panel.
+template <int Width, class T>
+EIGENPCA_INLINE void carry_row(double* high, T* low) {
+  const Lanes<double, Width> before = at<Width>(high);
+  at<Width>(high) = before + at<Width>(low).template cast<double>();
+  if constexpr (std::is_same_v<T, double>) {
+    at<Width>(low) -= at<Width>(high) - before;
+  } else {
+    at<Width>(low).setZero();
+  }
+}
+
 /// Some entries times their rows of the panel, added to `start`.
 template <int Width, class S, class T>
 EIGENPCA_INLINE void add_terms(const std::int32_t* columns, const S* values, Index count,
@@ -48,21 +60,30 @@ EIGENPCA_FLATTEN void gather_as(Csr x, Index count, const T* in, double* out) {
     for (Index e = x.starts[i], end = x.starts[i + 1]; e < end; e += carry_interval) {
       const Index terms = end - e < carry_interval ? end - e : carry_interval;
       add_terms<Width>(x.columns + e, values + e, terms, in, low.data());
-      carry(out, low.data(), Width);
+      carry_row<Width>(out, low.data());
     }
   }
 }
 
+// The high sums are seldom in cache, so their carries wait for the end of a batch of entries.
 template <int Width, class S, class T>
 EIGENPCA_FLATTEN void scatter_as(Csr x, Index count, const T* in, LongSums<T> out) {
+  constexpr Index batch = 256;
   const S* values = static_cast<const S*>(x.values);
   for (Index i = 0; i < count; ++i) {
     const Lanes<T, Width> row = at<Width>(in + i * Width);
-    for (Index e = x.starts[i], end = x.starts[i + 1]; e < end; ++e) {
-      const Index j = x.columns[e];
-      at<Width>(out.low + j * Width) += static_cast<T>(values[e]) * row;
-      if (++out.terms[j] % carry_interval == 0)
-        carry(out.high + j * Width, out.low + j * Width, Width);
+    for (Index e = x.starts[i], last = x.starts[i + 1]; e < last;) {
+      Index due[batch];
+      Index carries = 0;
+      for (const Index end = last - e < batch ? last : e + batch; e < end; ++e) {
+        const Index j = x.columns[e];
+        at<Width>(out.low + j * Width) += static_cast<T>(values[e]) * row;
+        if (++out.terms[j] % carry_interval != 0) continue;
+        due[carries++] = j * Width;
+        for (Index c = 0; c < Width; c += line_width<double>)
+          prefetch_to_write(out.high + j * Width + c);
+      }
+      for (Index k = 0; k < carries; ++k) carry_row<Width>(out.high + due[k], out.low + due[k]);
     }
   }
 }
