@@ -33,6 +33,17 @@ void require_memory(double count, const char* purpose) {
   }
 }
 
+void prepare_to_fill(void* data, Index bytes) {
+  constexpr Index two_huge_pages = 4 << 20;  // which hold at least one whole
+  if (bytes >= two_huge_pages) os::advise_huge_pages(data, bytes);
+}
+
+Matrix large_matrix(Index rows, Index cols) {
+  Matrix matrix(rows, cols);
+  prepare_to_fill(matrix.data(), matrix.size() * Index{sizeof(double)});
+  return matrix;
+}
+
 void require_square(Index order) {
   require_memory(4 * std::pow(static_cast<double>(order), 2),
                  "a square matrix as large as one side of the data. Call fit with few components "

@@ -1,5 +1,6 @@
 #include "base/memory.hpp"
 #include "data/cross_sweep.hpp"
+#include "kernels/triangle.hpp"
 
 namespace eigenpca::detail {
 namespace {
@@ -10,27 +11,18 @@ constexpr Index least_lines_per_thread = 32;
 /// The longest that a thread goes without a checkpoint.
 constexpr double strip_seconds = 0.1;
 
-/// Rounds a place among `size` columns to where the kernels' blocks begin.
-Index aligned(double place, Index size) {
+/// One of some equal shares of the columns. Each begins where the kernels' blocks do.
+Range share_of(Index size, Index shares, Index s) {
   constexpr Index group = IntegerTile::group;
-  return std::min<Index>(size, std::llround(place / group) * group);
+  const Range groups = part_of((size + group - 1) / group, shares, s);
+  const Index begin = std::min(size, groups.begin * group);
+  return {begin, std::min(size, groups.end() * group) - begin};
 }
 
-/// Strip `s` of a lower triangle's columns, cut so that the strips have equal areas.
-Range strip_of(Index size, Index strips, Index s) {
-  const auto edge = [&](Index k) {
-    return k == strips ? size
-                       : aligned(real(size) * (1 - std::sqrt(1 - real(k) / real(strips))), size);
-  };
-  return {edge(s), edge(s + 1) - edge(s)};
-}
-
-/// The columns that one thread of a team loads.
-Range share_of(Index size, Index team, Index member) {
-  const auto edge = [&](Index k) {
-    return k == team ? size : aligned(real(size) * real(k) / real(team), size);
-  };
-  return {edge(member), edge(member + 1) - edge(member)};
+/// If threads take several strips each, they end together best when the last ones are small.
+Range strip_of(Index size, Index strips, Index s, int team) {
+  return strips > 2 * Index{team} ? share_of(size, strips, s)
+                                  : strip_of_triangle(size, strips, s, IntegerTile::group);
 }
 
 void run_team(const Sweep& sweep, const Operand& a, Range lines, int team, Matrix& result,
@@ -49,7 +41,7 @@ void run_team(const Sweep& sweep, const Operand& a, Range lines, int team, Matri
     });
     const bool flush = ++tiles % sweep.flush_every == 0 || piece.end() == lines.end();
     parallel_for(strips, team, [&](Index s) {
-      const Range cols = strip_of(size, strips, s);
+      const Range cols = strip_of(size, strips, s, team);
       if (cols.size == 0) return;
       if (for_checkpoints > 1) checkpoint();
       product->multiply(cols);
@@ -71,11 +63,12 @@ void Sweep::run(const Operand& a, Matrix& result, ColumnSums* sums) const {
   std::vector<ColumnSums> other_sums(threads - 1, ColumnSums(sums != nullptr ? size : 0));
   for_parts(a.length(), threads, [&](Index part, Range lines) {
     if (part == 0) return run_team(*this, a, lines, 1, result, sums);
-    run_team(*this, a, lines, 1, others[part - 1].setZero(size, size),
+    others[part - 1] = zero_square(size);
+    run_team(*this, a, lines, 1, others[part - 1],
              sums != nullptr ? &other_sums[part - 1] : nullptr);
   });
   for (int part = 1; part < threads; ++part) {
-    result.triangularView<Eigen::Lower>() += others[part - 1];
+    add_triangle(result, others[part - 1]);
     if (sums != nullptr) sums->merge(other_sums[part - 1]);
   }
 }
@@ -91,7 +84,7 @@ void add_cross_product(Cross& total, const Source& source, const Frame& frame, S
   const Operand a{source, frame, side};
   if (total.matrix.size() == 0) {
     require_square(a.size());
-    total.matrix.setZero(a.size(), a.size());
+    total.matrix = zero_square(a.size());
   }
   const Index run = summation.arithmetic == Arithmetic::int16 ? choose_run(a, summation) : 0;
   if (run > 0) return add_integer_product(total, a, summation, run, sums);

@@ -2,6 +2,7 @@
 #include "base/cost.hpp"
 #include "data/cross_sweep.hpp"
 #include "kernels/algebra.hpp"
+#include "kernels/triangle.hpp"
 
 namespace eigenpca::detail {
 namespace {
@@ -125,16 +126,16 @@ void add_dithered(Cross& total, const Operand& a, const Summation& summation, Co
     frame.gain *= dither;
     frame.bias *= dither;
   }
-  Matrix product = Matrix::Zero(size, size);
+  Matrix product = zero_square(size);
   ColumnSums own(size);
   sweep<float>({a.source, frame, a.side}, a.features() ? nullptr : dither.data(), summation,
                product, &own);
   total.noise.merge({{}, measured_error(product, own)});
   const Array inverse = dither.inverse();
-  for (Index j = 0; j < size; ++j) {
+  for_each_column(size, [&](Index j) {
     total.matrix.col(j).tail(size - j).array() +=
         product.col(j).tail(size - j).array() * inverse.tail(size - j) * inverse[j];
-  }
+  });
   own.divide(dither);
   if (sums != nullptr) sums->merge(own);
 }

@@ -75,17 +75,17 @@ class TypedFrame {
         table_(frame.unit.size(), clips_   ? 7
                                   : fills_ ? 5
                                            : 4) {
-    for (Index j = 0; j < table_.rows(); ++j) {
-      const auto shift = static_cast<T>(frame.shift[j]);
-      const double lost = frame.shift[j] - shift;
-      table_(j, 0) = static_cast<T>(frame.unit[j]);
-      table_(j, 1) = shift;
-      table_(j, 2) = static_cast<T>(frame.gain[j]);
-      table_(j, 3) = static_cast<T>(frame.bias[j] - lost * frame.gain[j]);
-      if (fills_) table_(j, 4) = static_cast<T>(frame.fill[j] + lost);
-      if (clips_) table_(j, 5) = static_cast<T>(frame.low[j] + lost);
-      if (clips_) table_(j, 6) = static_cast<T>(frame.high[j] + lost);
-    }
+    const auto set = [this](Index c, const auto& values) {
+      table_.col(c) = values.template cast<T>();
+    };
+    set(0, frame.unit);
+    set(1, frame.shift);
+    set(2, frame.gain);
+    const auto lost = frame.shift - table_.col(1).template cast<double>();
+    set(3, frame.bias - lost * frame.gain);
+    if (fills_) set(4, frame.fill + lost);
+    if (clips_) set(5, frame.low + lost);
+    if (clips_) set(6, frame.high + lost);
   }
 
   Affine<T> affine() const {

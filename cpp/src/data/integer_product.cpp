@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/cost.hpp"
+#include "base/memory.hpp"
 #include "base/random.hpp"
 #include "data/concentration.hpp"
 #include "data/cross_sweep.hpp"
@@ -20,6 +21,14 @@ constexpr Index integer_tiles_per_flush = 32;
 constexpr Index strips_per_thread = 6;
 /// Values that are loaded, summed and rounded together, in the second-level cache.
 constexpr Index strip_values = group * depth;
+
+/// The memory of `m`, as a column-major array.
+template <class T>
+auto cells_of(Mat<T> m) {
+  return Eigen::Array<T, Eigen::Dynamic, Eigen::Dynamic>::Map(m.data, m.row_major ? m.cols : m.rows,
+                                                              m.row_major ? m.rows : m.cols,
+                                                              Eigen::OuterStride<>(m.stride));
+}
 
 /// The squares of the steps that some runs had.
 struct StepRecord {
@@ -57,6 +66,7 @@ class IntegerProduct final : public TileProduct {
         result_(result),
         running_(buffer_.shaped(padded_, padded_, false)) {
     words_.setZero();
+    prepare_to_fill(running_.data, padded_ * running_.stride * Index{sizeof(Sum)});
     // Blocks reach a little above the diagonal. The rest of the upper triangle is never touched.
     for (Index j = 0; j < padded_; ++j) {
       const Index first = j / group * group;
@@ -72,13 +82,17 @@ class IntegerProduct final : public TileProduct {
   }
 
   void load(Index member, Range cols, ColumnSums* sums) override {
-    for_pieces({0, lines_.size}, tile_.run, [&](Range rows) {
-      for_pieces(cols, 2 * strip_values / tile_.run, [&](Range some) {
-        const Range lines{lines_.begin + rows.begin, rows.size};
-        const Mat<float> values = members_[member].read(shared_.a.side, lines, some, sums);
-        const std::uint64_t place = lines.begin * padded_ + some.begin;
-        kernels().integer.quantize(values, tile_, rows.begin, some.begin, exact,
-                                   Random(shared_.seed).bits() ^ Random(place).bits());
+    // Strips are as long as they can be in the direction in which the data lies.
+    const Index height = shared_.a.row_major() ? tile_.run : depth;
+    for_pieces(lines_, height, [&](Range lines) {
+      for_pieces(cols, 2 * strip_values / height, [&](Range some) {
+        const Mat<float> values = members_[member].read(shared_.a, lines, some, sums);
+        for_pieces(lines, tile_.run, [&](Range run) {
+          const std::uint64_t place = run.begin * padded_ + some.begin;
+          kernels().integer.quantize(values.middle_rows(run.begin - lines.begin, run.size), tile_,
+                                     run.begin - lines_.begin, some.begin, exact,
+                                     Random(shared_.seed).bits() ^ Random(place).bits());
+        });
       });
     });
   }
@@ -116,22 +130,19 @@ class IntegerProduct final : public TileProduct {
     TileBuffer<T> loaded;
     TileBuffer<float> converted;
 
-    /// Row-major floats, with zeros up to a whole panel.
-    Mat<float> read(Side side, Range lines, Range cols, ColumnSums* sums) {
+    /// Floats in the data's own layout, with columns of zeros up to a whole panel.
+    Mat<float> read(const Operand& a, Range lines, Range cols, ColumnSums* sums) {
       const Index width =
           (cols.size + IntegerTile::panel - 1) / IntegerTile::panel * IntegerTile::panel;
-      const Mat<float> out = converted.shaped(lines.size, width, true);
+      const Mat<float> out = converted.shaped(lines.size, width, a.row_major());
       if constexpr (std::is_same_v<T, float>) {
-        reader.read(side, lines, cols, out.middle_cols(0, cols.size), sums);
+        reader.read(a.side, lines, cols, out.middle_cols(0, cols.size), sums);
       } else {
-        const Mat<T> in = loaded.shaped(lines.size, cols.size, true);
-        reader.read(side, lines, cols, in, sums);
-        for (Index i = 0; i < lines.size; ++i)
-          Values<float>::Map(&out(i, 0), cols.size) =
-              Values<T>::Map(&in(i, 0), cols.size).template cast<float>();
+        const Mat<T> in = loaded.shaped(lines.size, cols.size, a.row_major());
+        reader.read(a.side, lines, cols, in, sums);
+        cells_of(out.middle_cols(0, cols.size)) = cells_of(in).template cast<float>();
       }
-      for (Index i = 0; i < lines.size && width > cols.size; ++i)
-        std::fill_n(&out(i, cols.size), width - cols.size, 0.0F);
+      if (width > cols.size) cells_of(out.middle_cols(cols.size, width - cols.size)).setZero();
       return out;
     }
   };

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "base/numbers.hpp"
+#include "base/memory.hpp"
 #include "base/parallel.hpp"
 #include "eigenpca/config.hpp"
 
@@ -33,7 +33,7 @@ bool with_workspace(const Routine& routine) {
   routine(&size, &lwork, &info);
   if (info != 0) return false;
   lwork = static_cast<int>(size);
-  detail::Vector work(lwork);
+  detail::Matrix work = detail::large_matrix(lwork, 1);
   routine(work.data(), &lwork, &info);
   return info == 0;
 }

@@ -168,6 +168,7 @@ constexpr double cluster_gap = 1e-10;
 struct IntegerKernels {
   /// Rounds `x`, one run of rows and whole panels of columns, at random into the tile from this row
   /// and column on, and sets their steps. If its values are `whole` numbers, they stay as they are.
+  /// The columns of a column-major `x` are read up to a multiple of four rows.
   void (*quantize)(Mat<float> x, const IntegerTile& tile, Index row, Index col, bool whole,
                    std::uint64_t seed);
   /// Columns begin ... end - 1 of the lower triangle of `c`, whose order is tile.padded, gain those

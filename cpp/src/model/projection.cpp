@@ -1,7 +1,7 @@
 #include "model/projection.hpp"
 
 #include "base/errors.hpp"
-#include "base/os.hpp"
+#include "base/memory.hpp"
 #include "eigenpca/blocks.hpp"
 #include "kernels/algebra.hpp"
 #include "model/rows.hpp"
@@ -24,11 +24,8 @@ constexpr double least_float_whitened = 3e-3;
 /// in place, however near the origin the rows are.
 constexpr double furthest_column = 64;
 
-/// From here on, a DenseProjection takes a millisecond to make and megabytes to keep.
-constexpr Index least_deferred_features = Index{1} << 16;
-
-/// A result of two huge pages holds at least one whole.
-constexpr Index least_huge_bytes = 4 << 20;
+/// From here on, making a DenseProjection is a part of a quick fit that shows.
+constexpr Index least_deferred_features = Index{1} << 12;
 
 /// Tested on one random vector, at the cost of transforming two rows.
 bool is_orthonormal(const Model& model) {
@@ -147,7 +144,7 @@ void prepare_to_fill(const OutputView& out) {
   const Index bytes = out.rows * out.cols * (out.single ? 4 : 8);
   const bool packed = (out.row_stride == 1 && out.col_stride == out.rows) ||
                       (out.col_stride == 1 && out.row_stride == out.cols);
-  if (packed && bytes >= least_huge_bytes) os::advise_huge_pages(out.data, bytes);
+  if (packed) prepare_to_fill(out.data, bytes);
 }
 
 void for_rows_of(const DataView& x, const OutputView& out, Index cols,

@@ -47,7 +47,7 @@ struct Projection {
   }
   Frame frame(const Model& model, Missing policy, Range features) const;
 
-  /// A very wide model, whose rows are usually sparse, works it out at the first call.
+  /// A wide model, whose rows are often sparse, works it out at the first call.
   const DenseProjection& dense(const Model& model) const;
 
   /// Float is enough for float data only if it neither overflows nor, once whitened, shows.
@@ -99,8 +99,7 @@ void check_width(Index cols, Index expected);
 /// Refuses an output that is not rows x cols.
 void check_output(const OutputView& out, Index rows, Index cols);
 
-/// Filling fresh memory in small pages takes longer than most products. NumPy asks for huge ones
-/// itself; a C++ caller's allocator does not.
+/// Asks for huge pages. NumPy does so itself; a C++ caller's allocator does not.
 void prepare_to_fill(const OutputView& out);
 
 /// Calls use(block, its first row, its rows of `out`) for the rows of `x`, in memory or in blocks.

@@ -9,7 +9,7 @@ namespace eigenpca::detail {
 namespace {
 
 /// Lanczos scales the scatter as it multiplies, so a wide one is never copied.
-std::optional<Spectrum> iterate_on_scatter(Matrix& scatter, const Scaling& scaling,
+std::optional<Spectrum> iterate_on_scatter(const Matrix& scatter, const Scaling& scaling,
                                            const Request& request, const Options& options) {
   if (!suits_iteration(scatter.rows(), request, options)) return std::nullopt;
   const Moments& m = scaling.moments;
@@ -19,7 +19,7 @@ std::optional<Spectrum> iterate_on_scatter(Matrix& scatter, const Scaling& scali
   return iterate_on_matrix(covariance, request, options);
 }
 
-Spectrum solve_scatter(Matrix& scatter, const Scaling& scaling, const Request& request,
+Spectrum solve_scatter(const Matrix& scatter, const Scaling& scaling, const Request& request,
                        const Options& options) {
   begin_stage("decomposing");
   std::optional<Spectrum> s = iterate_on_scatter(scatter, scaling, request, options);
@@ -46,7 +46,7 @@ std::shared_ptr<const Model> fit_stream(Stream& stream, const std::vector<std::s
   std::optional<Measured> without_gap_columns;
   if (stream.summary.sums.moments.cols() > stream.cols)
     without_gap_columns = leading_columns(stream.summary.sums, stream.cols);
-  Measured& sums = without_gap_columns ? *without_gap_columns : stream.summary.sums;
+  const Measured& sums = without_gap_columns ? *without_gap_columns : stream.summary.sums;
   Options options = stream.options;
   if (!exact && options.n_components.rule == Components::all)
     options.n_components = std::min(stream.capacity, sums.moments.rows);

@@ -2,9 +2,11 @@
 
 #include <memory>
 
+#include "base/memory.hpp"
 #include "base/parallel.hpp"
 #include "kernels/algebra.hpp"
 #include "kernels/lapack.hpp"
+#include "kernels/triangle.hpp"
 #include "solvers/costs.hpp"
 #include "solvers/jacobi.hpp"
 #include "solvers/subset.hpp"
@@ -19,7 +21,8 @@ bool decompose(const MatrixRef& a, Decomposition (*lapack)(), const Decompositio
   const auto attempt = [&](const Decomposition& routine) {
     checkpoint();
     s = {};
-    s = Spectrum{Vector(a.rows()), a};
+    s = Spectrum{Vector(a.rows()), large_matrix(a.rows(), a.cols())};
+    for_each_column(a.rows(), [&](Index j) { s.vectors.col(j) = a.col(j); });
     return routine(mat(s.vectors), s.values.data()) && s.is_finite();
   };
   return (lapack != nullptr && lapack_suits(a.rows(), 250) && attempt(lapack())) || attempt(eigen);

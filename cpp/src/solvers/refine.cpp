@@ -1,6 +1,7 @@
 #include "solvers/refine.hpp"
 
 #include "kernels/algebra.hpp"
+#include "kernels/triangle.hpp"
 #include "solvers/costs.hpp"
 #include "solvers/graded.hpp"
 
@@ -25,13 +26,10 @@ bool is_at_rounding(const Spectrum& s, Index i, const Centered& data, const Requ
 
 // With D = (exact - cross) * V, adding D V' + V D' - V (V'D) V' leaves the rest of the space alone.
 void mend(const Centered& data, Matrix& cross, const Matrix& vectors) {
-  mirror(cross);
-  Matrix change = data.apply(vectors);
-  multiply(mat(change), mat(cross), mat(vectors), Update::subtract);
+  Matrix change = data.apply(vectors) - Symmetric(cross).times(vectors);
   const Matrix inside = product(mat(vectors).t(), mat(change)) / 2;
   multiply(mat(change), mat(vectors), mat(inside), Update::subtract);
-  multiply(mat(cross), mat(change), mat(vectors).t(), Update::add);
-  multiply(mat(cross), mat(vectors), mat(change).t(), Update::add);
+  add_symmetric_product(cross, change, vectors);
 }
 
 double refine_tail(const Centered& data, Spectrum& s, Index head) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/algebra.hpp"
+#include "kernels/triangle.hpp"
 
 namespace eigenpca::detail {
 namespace {
@@ -93,7 +94,7 @@ std::vector<Exposure> exposures(const NoiseModel& model, const Spectrum& s, Inde
   }
   Matrix outside = s.vectors.leftCols(count);
   project_out(outside, mended);
-  const Matrix image = product(mat(cross.matrix), mat(outside));
+  const Matrix image = Symmetric(cross.matrix).times(outside);
   for (Index i = 0; i < count; ++i)
     found.push_back(model.along(outside.col(i), outside.col(i).dot(image.col(i))));
   return found;
@@ -123,12 +124,11 @@ void add_noise(CrossErrors& errors, const Spectrum& s, const Cross& cross, const
 
 /// Noise may leave the matrix indefinite, which Cholesky's method cannot follow. What it had to
 /// leave out shows in the residuals.
-void add_misfit(CrossErrors& errors, const Spectrum& s, Matrix cross) {
-  mirror(cross);
+void add_misfit(CrossErrors& errors, const Spectrum& s, const Matrix& cross) {
   const Index count = errors.values.size();
   const auto vectors = s.vectors.leftCols(count);
   const Matrix misses =
-      product(mat(cross), mat(vectors)) - vectors * s.values.head(count).asDiagonal();
+      Symmetric(cross).times(vectors) - vectors * s.values.head(count).asDiagonal();
   for (Index i = 0; i < count; ++i) {
     errors.values[i] += 2 * std::abs(vectors.col(i).dot(misses.col(i)));
     errors.residuals[i] += misses.col(i).norm();
@@ -140,7 +140,8 @@ void add_misfit(CrossErrors& errors, const Spectrum& s, Matrix cross) {
 double heaviest_unknown(const Vector& weights, const MatrixRef& known) {
   if (known.cols() == weights.size()) return 0;
   if (known.cols() == 0) return weights.maxCoeff();
-  const Vector covered = known.rowwise().squaredNorm();
+  Vector covered = Vector::Zero(known.rows());
+  for (const auto vector : known.colwise()) covered += vector.cwiseAbs2();
   std::vector<std::pair<double, double>> columns;
   columns.reserve(weights.size());
   for (Index j = 0; j < weights.size(); ++j) {

@@ -10,15 +10,13 @@
 
 namespace eigenpca::detail {
 
-MatrixOperator::MatrixOperator(Matrix& matrix, Vector gain, Vector extra)
-    : matrix_(matrix), gain_(std::move(gain)), extra_(std::move(extra)) {
-  mirror(matrix);
-}
+MatrixOperator::MatrixOperator(const Matrix& matrix, Vector gain, Vector extra)
+    : matrix_(matrix), gain_(std::move(gain)), extra_(std::move(extra)) {}
 
 Matrix MatrixOperator::apply(const MatrixRef& v) const {
-  if (gain_.size() == 0) return product(mat(matrix_).t(), mat(v));
+  if (gain_.size() == 0) return matrix_.times(v);
   const Matrix scaled = gain_.asDiagonal() * v;
-  Matrix image = product(mat(matrix_).t(), mat(scaled));
+  Matrix image = matrix_.times(scaled);
   if (extra_.size() > 0)
     multiply(mat(image), mat(extra_), mat(product(mat(extra_).t(), mat(scaled))), Update::add);
   return gain_.asDiagonal() * image;
@@ -62,7 +60,7 @@ Spectrum solve_directly(const Matrix& cross, const Request& request, const Optio
   return options.svd_solver == Solver::jacobi ? jacobi(cross) : leading_eigenpairs(cross, request);
 }
 
-Spectrum solve_matrix(Matrix& cross, const Request& request, const Options& options,
+Spectrum solve_matrix(const Matrix& cross, const Request& request, const Options& options,
                       const Matrix& start) {
   begin_stage("decomposing");
   if (suits_iteration(cross.rows(), request, options)) {

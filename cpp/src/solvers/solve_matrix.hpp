@@ -1,10 +1,11 @@
 // The eigenpairs of a symmetric matrix in memory, by the method that the options name or the
-// quickest. Only the lower triangle is read, and the upper one may be overwritten.
+// quickest. Only the lower triangle is read.
 #pragma once
 
 #include <optional>
 
 #include "data/operator.hpp"
+#include "kernels/triangle.hpp"
 #include "solvers/lanczos.hpp"
 
 namespace eigenpca::detail {
@@ -12,14 +13,14 @@ namespace eigenpca::detail {
 /// The matrix diag(gain) * (matrix + extra * extra') * diag(gain). `gain` and `extra` may be empty.
 class MatrixOperator final : public Operator {
  public:
-  explicit MatrixOperator(Matrix& matrix, Vector gain = {}, Vector extra = {});
-  Index size() const override { return matrix_.rows(); }
+  explicit MatrixOperator(const Matrix& matrix, Vector gain = {}, Vector extra = {});
+  Index size() const override { return matrix_.order(); }
   Matrix apply(const MatrixRef& v) const override;
   double seconds(Index width) const override;
   Index least_width(Index /*count*/) const override { return 8; }
 
  private:
-  const Matrix& matrix_;
+  Symmetric matrix_;
   Vector gain_;
   Vector extra_;
 };
@@ -38,7 +39,7 @@ std::optional<Spectrum> iterate_on_matrix(const Operator& op, const Request& req
 Spectrum solve_directly(const Matrix& cross, const Request& request, const Options& options);
 
 /// One of those two. Its error is eps times the largest eigenvalue, except with Solver::randomized.
-Spectrum solve_matrix(Matrix& cross, const Request& request, const Options& options,
+Spectrum solve_matrix(const Matrix& cross, const Request& request, const Options& options,
                       const Matrix& start = {});
 
 /// Whether that error is within the bound for the values that are wanted, and leaves the variance

@@ -1,5 +1,6 @@
 #include "solvers/subset.hpp"
 
+#include "base/memory.hpp"
 #include "base/parallel.hpp"
 #include "kernels/algebra.hpp"
 #include "solvers/costs.hpp"
@@ -62,7 +63,7 @@ std::optional<Spectrum> subset(const MatrixRef& a, const Request& request) {
     s.values = scaled.head(known) * reduction.norm();
     count = request.wanted(s.values.data(), known);
   }
-  s.vectors.resize(order, count < 0 ? order : std::min(count, order));
+  s.vectors = large_matrix(order, count < 0 ? order : std::min(count, order));
   if (!find_vectors(reduction.bands(), scaled, s.vectors)) return std::nullopt;
   reduction.reflect(s.vectors);
   if (!s.is_finite()) return std::nullopt;

@@ -4,6 +4,7 @@
 
 #include "base/parallel.hpp"
 #include "kernels/algebra.hpp"
+#include "kernels/triangle.hpp"
 
 namespace eigenpca::detail {
 namespace {
@@ -16,16 +17,13 @@ constexpr Index steps_per_checkpoint = 64;
 /// their product with u in the first column of `sums`, which has one for each thread.
 void sweep(Matrix& a, Index first, const Vector& v, const Vector& w, const Vector& u,
            Matrix& sums) {
-  const Index order = a.rows();
-  const Index size = order - first;
+  const Index size = a.rows() - first;
   const Index parts = std::clamp<Index>(size * size / 2 / least_cells_per_thread, 1, sums.cols());
-  const auto edge = [&](Index k) -> Index {  // for strips of equal area
-    return order - std::llround(real(size) * std::sqrt(1 - real(k) / real(parts)));
-  };
   parallel_for(parts, static_cast<int>(parts), [&](Index part) {
     sums.col(part).tail(size).setZero();
-    kernels().update_and_multiply(mat(a), edge(part), edge(part + 1), v.data(), w.data(), u.data(),
-                                  &sums(0, part));
+    const Range cols = strip_of_triangle(size, parts, part);
+    kernels().update_and_multiply(mat(a), first + cols.begin, first + cols.end(), v.data(),
+                                  w.data(), u.data(), &sums(0, part));
   });
   for (Index part = 1; part < parts; ++part) sums.col(0).tail(size) += sums.col(part).tail(size);
 }
@@ -33,8 +31,10 @@ void sweep(Matrix& a, Index first, const Vector& v, const Vector& w, const Vecto
 }  // namespace
 
 TridiagonalForm::TridiagonalForm(const MatrixRef& a)
-    : order_(a.rows()), packed_(order_, order_), factors_(order_), below_(Array::Zero(order_ + 1)) {
-  packed_.triangularView<Eigen::Lower>() = a;
+    : order_(a.rows()),
+      packed_(lower_triangle(a)),
+      factors_(order_),
+      below_(Array::Zero(order_ + 1)) {
   reduce();
   diagonal_ = packed_.diagonal();
   // Gershgorin's bound

@@ -2,6 +2,7 @@
 
 #include "data/centered_block.hpp"
 #include "data/gaps.hpp"
+#include "kernels/triangle.hpp"
 #include "stats/origin.hpp"
 
 namespace eigenpca::detail {
@@ -44,10 +45,10 @@ Moments moments_from(const Source& source, Frame& frame, const ColumnSums& sums,
   m.squares = (sums.squares() * heaviest - sum * m.offset).max(0);
   // A constant that no double equals, such as a large integer, leaves only cancellation.
   m.squares = (m.squares > least_spread * heaviest * sums.squares()).select(m.squares, 0);
-  for (Index j = 0; j < m.scatter.cols(); ++j) {
+  for_each_column(m.scatter.cols(), [&](Index j) {
     auto column = m.scatter.col(j).tail(d - j).array();
     column = column * heaviest - sum.tail(d - j) * m.offset[j];
-  }
+  });
   if (m.noise.any()) {
     // The errors are relative to the values as they were multiplied, a little off their mean.
     const double excess = (m.squares > 0).select(sums.squares() * heaviest / m.squares, 1).mean();
@@ -78,8 +79,12 @@ Cross cross_of_varying(const Source& source, const Frame& frame, const ColumnSum
   if (!varying->empty())
     add_cross_product(part, source.select(varying), frame.select(*varying), Side::features,
                       summation);
-  Cross whole{Matrix::Zero(source.cols(), source.cols()), {{}, part.noise.relative}};
-  whole.matrix(*varying, *varying) = part.matrix;
+  Cross whole{zero_square(source.cols()), {{}, part.noise.relative}};
+  const Index count = part.matrix.cols();
+  for_each_column(count, [&](Index j) {
+    for (Index i = j; i < count; ++i)
+      whole.matrix((*varying)[i], (*varying)[j]) = part.matrix(i, j);
+  });
   if (part.noise.variance.size() > 0)
     whole.noise.variance.setZero(source.cols(), 2)(*varying, Eigen::placeholders::all) =
         part.noise.variance;

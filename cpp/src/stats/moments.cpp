@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "kernels/triangle.hpp"
+
 namespace eigenpca::detail {
 namespace {
 
@@ -11,20 +13,23 @@ constexpr Index most_compensated_columns = 2048;
 /// Adds other.scatter + delta * pull' to m.scatter.
 void add_scatter(Moments& m, const Moments& other, const Array& delta, const Array& pull) {
   const Index d = m.scatter.cols();
-  if (d <= most_compensated_columns && m.lost.cols() != d) m.lost.setZero(d, d);
-  Array buffer(d);
-  for (Index j = 0; j < d; ++j) {
-    auto sum = m.scatter.col(j).tail(d - j).array();
-    auto term = buffer.tail(d - j);
-    term = delta.tail(d - j) * pull[j];
-    if (other.scatter.size() > 0) term += other.scatter.col(j).tail(d - j).array();
-    if (m.lost.size() > 0) {
-      auto lost = m.lost.col(j).tail(d - j).array();
-      term += lost;
-      lost = term - ((sum + term) - sum);
+  const bool compensated = d <= most_compensated_columns && !m.noise.any();
+  if (compensated && m.lost.cols() != d) m.lost = zero_square(d);
+  for_each_column(d, [&](Index j) {
+    double* sum = &m.scatter(0, j);
+    double* lost = m.lost.size() > 0 ? &m.lost(0, j) : nullptr;
+    const double* added = other.scatter.size() > 0 ? &other.scatter(0, j) : nullptr;
+    const double factor = pull[j];
+    for (Index i = j; i < d; ++i) {
+      double term = delta[i] * factor;
+      if (added != nullptr) term += added[i];
+      if (lost != nullptr) {
+        term += lost[i];
+        lost[i] = term - ((sum[i] + term) - sum[i]);
+      }
+      sum[i] += term;
     }
-    sum += term;
-  }
+  });
 }
 
 }  // namespace
@@ -41,8 +46,9 @@ void Moments::convert(const Array& new_unit) {
   noise.scale(factor);
   if (lost.cols() != d) lost.resize(0, 0);
   for (Matrix* triangle : {&scatter, &lost}) {
-    for (Index j = 0; j < triangle->cols(); ++j)
+    for_each_column(triangle->cols(), [&](Index j) {
       triangle->col(j).tail(d - j).array() *= factor.tail(d - j) * factor[j];
+    });
   }
 }
 

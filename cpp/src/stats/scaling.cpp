@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/errors.hpp"
+#include "kernels/triangle.hpp"
 
 namespace eigenpca::detail {
 namespace {
@@ -150,11 +151,11 @@ Frame Scaling::clipping_frame(double clip) const {
 Cross Scaling::covariance(Cross scatter) const {
   const Index d = moments.cols();
   const Array& mean = moments.shift;
-  for (Index j = 0; j < d; ++j) {
+  for_each_column(d, [&](Index j) {
     auto column = scatter.matrix.col(j).tail(d - j).array();
     if (!center) column += mean.tail(d - j) * (moments.weight * mean[j]);
     column *= gain.tail(d - j) * (gain[j] / (moments.weight - 1));
-  }
+  });
   if (scatter.noise.any()) scatter.noise.scale(gain / std::sqrt(moments.weight - 1));
   return scatter;
 }

@@ -1,6 +1,7 @@
 // The cross product of an IntegerTile. No library that can be shipped has a 16-bit matrix product.
 // The blocking is that of Goto and van de Geijn (2008): a block of sums stays in registers.
 #include "base/random.hpp"
+#include "base/scratch.hpp"
 #include "kernels/table.hpp"
 
 #if defined(__SSE2__) || defined(_M_X64)
@@ -130,11 +131,28 @@ void round_at_random(Mat<float> x, Floats scales, RandomWords random, std::int32
   }
 }
 
+/// A row-major copy of a strip of `lanes` columns, whose length is padded to a multiple of four.
+Mat<float> by_rows(Mat<float> strip) {
+  static_assert(IntegerTile::depth * lanes * sizeof(float) <= scratch_bytes);
+  auto* copy = static_cast<float*>(kernel_scratch());
+  for (Index i = 0; i < strip.rows; i += 4) {
+    for (Index j = 0; j < lanes; j += 4) {
+      __m128 lines[4];
+      for (Index k = 0; k < 4; ++k)
+        lines[k] = _mm_loadu_ps(strip.data + (j + k) * strip.stride + i);
+      _MM_TRANSPOSE4_PS(lines[0], lines[1], lines[2], lines[3]);
+      for (Index k = 0; k < 4; ++k) _mm_store_ps(copy + (i + k) * lanes + j, lines[k]);
+    }
+  }
+  return {copy, strip.rows, lanes, lanes, true};
+}
+
 void quantize(Mat<float> x, const IntegerTile& tile, Index row, Index col, bool whole,
               std::uint64_t seed) {
   Random seeds(seed);
   for (Index j = 0; j < x.cols; j += lanes) {
-    const Mat<float> strip = x.middle_cols(j, lanes);
+    const Mat<float> strip =
+        x.row_major ? x.middle_cols(j, lanes) : by_rows(x.middle_cols(j, lanes));
     const Floats scales =
         whole ? EIGENPCA_WIDE(set1_ps)(1) : choose_scales(strip, tile.steps_at(row) + col + j);
     round_at_random(strip, scales, RandomWords(seeds), tile.at(row, col + j));
