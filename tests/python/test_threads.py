@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -45,11 +46,29 @@ def test_threads_that_are_started(setting, n_jobs, started, openmp):
         X = oracle.normal(20000, 100)
         before = len(os.listdir("/proc/self/task"))
         eigenpca.PCA(2, n_jobs={n_jobs}).fit(X)
-        assert len(os.listdir("/proc/self/task")) - before == {started}
+        # A slow call goes on from the library's pool to OpenMP's.
+        pools = range(1, 2 + {openmp})
+        assert len(os.listdir("/proc/self/task")) - before in [{started} * n for n in pools]
         """,
         OMP_NUM_THREADS=setting,
         EIGENPCA_OPENMP=openmp,
     )
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_a_call_that_moves_on_to_openmp_gives_the_same_bits(dtype):
+    class Slow:
+        shape, pause = (6 * len(X), X.shape[1]), 0
+
+        def __getitem__(self, rows):
+            time.sleep(self.pause)
+            return np.tile(X, (6, 1))[rows].astype(dtype)
+
+    stored = Slow()
+    stored.dtype = np.dtype(dtype)
+    quick = PCA(5, n_jobs=3).fit(stored)
+    stored.pause = 0.03
+    assert_array_equal(PCA(5, n_jobs=3).fit(stored).components_, quick.components_)
 
 
 @pytest.mark.skipif(

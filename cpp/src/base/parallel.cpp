@@ -74,10 +74,23 @@ int threads_allowed(int n_jobs) {
   return std::min(n_jobs > 0 ? n_jobs : default_threads(), most_threads);
 }
 
+/// OpenBLAS's threads spin for this long after the caller's last product. Two of OpenMP's may then
+/// share a core, and spin away a time slice at every barrier; the pool waits for no absent thread.
+constexpr std::chrono::milliseconds blas_spin(100);
+
+/// The pool's threads would inherit that one core.
+[[maybe_unused]] bool is_bound_to_a_core() {
+#if defined(_OPENMP) && _OPENMP >= 201307
+  return omp_get_proc_bind() != omp_proc_bind_false;
+#else
+  return false;
+#endif
+}
+
 /// Calls work(false) on this thread and work(true) on up to threads - 1 others.
-void run_team(int threads, FunctionRef<void(bool)> work) {
+void run_team(int threads, [[maybe_unused]] bool early, FunctionRef<void(bool)> work) {
 #ifdef _OPENMP
-  if (has_openmp() && other_pools_are_safe()) {
+  if (has_openmp() && other_pools_are_safe() && (!early || is_bound_to_a_core())) {
 #pragma omp parallel num_threads(threads)
     work(omp_get_thread_num() != 0);
     return;
@@ -111,6 +124,12 @@ Call::~Call() {
   current = outer_;
 }
 
+std::chrono::steady_clock::duration Call::age() {
+  const auto now = std::chrono::steady_clock::now();
+  if (first_loop_ == decltype(now){}) first_loop_ = now;
+  return now - first_loop_;
+}
+
 bool has_openmp() {
 #ifdef _OPENMP
   const char* setting = std::getenv("EIGENPCA_OPENMP");
@@ -141,7 +160,7 @@ void parallel_for(Index tasks, int threads, FunctionRef<void(Index)> body) {
   std::atomic<bool> failed{false};
   std::exception_ptr failure;
   std::atomic<Index> next{0};
-  run_team(threads, [&](bool is_helper) {
+  run_team(threads, call == nullptr || call->age() < blas_spin, [&](bool is_helper) {
     Call* const previous = std::exchange(current, call);
     is_worker = is_helper;
     in_loop = true;

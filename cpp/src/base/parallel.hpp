@@ -37,6 +37,9 @@ class Call {
   Call& operator=(const Call&) = delete;
 
  private:
+  /// The time since its first parallel loop, or 0 if this is that loop.
+  std::chrono::steady_clock::duration age();
+
   friend class HoldProgress;
   friend int thread_limit();
   friend void checkpoint(double done);
@@ -50,6 +53,7 @@ class Call {
   const char* stage_ = "working";
   double done_ = 0;
   int holds_ = 0;
+  std::chrono::steady_clock::time_point first_loop_{};
   std::chrono::steady_clock::time_point reported_{};
   std::atomic<bool> cancelled_{false};
 };

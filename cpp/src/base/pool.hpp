@@ -1,4 +1,5 @@
-// Standard threads that are kept between calls, for where OpenMP is absent or unsafe.
+// Standard threads that are kept between calls, for where OpenMP is absent, unsafe or slow to
+// start.
 #pragma once
 
 #include "base/function_ref.hpp"
