@@ -1,6 +1,7 @@
 // The tile kernels against plain Eigen, at every size around the width of a register.
 #include "data.hpp"
 #include "kernels/dispatch.hpp"
+#include "kernels/triangle.hpp"
 
 using namespace data;
 using eigenpca::detail::Mat;
@@ -85,7 +86,7 @@ void check_summaries(Kernel load_and_summarize) {
 }
 
 /// Whole numbers are not rounded, so both kinds of sum are exact.
-void check_integer_product(const eigenpca::detail::IntegerKernels& kernel) {
+void check_integer_product(const eigenpca::detail::IntegerKernels& kernel, bool by_rows) {
   using eigenpca::detail::IntegerTile;
   constexpr Index run = 64;
   for (const Index cols : sizes) {
@@ -96,7 +97,11 @@ void check_integer_product(const eigenpca::detail::IntegerKernels& kernel) {
     std::vector<std::int32_t> words(padded * IntegerTile::depth / 2);
     std::vector<float> steps(padded * IntegerTile::depth / run, 0.5F);
     const IntegerTile tile{words.data(), steps.data(), rows, cols, padded, run, nullptr, 0};
-    kernel.quantize({lines.data(), rows, padded, padded, true}, tile, 0, 0, true, 1);
+    Eigen::MatrixXf columns = Eigen::MatrixXf::Constant(rows + 3, padded, NAN);
+    columns.topRows(rows) = lines.transpose();
+    const Mat<float> x = by_rows ? Mat<float>{lines.data(), rows, padded, padded, true}
+                                 : Mat<float>{columns.data(), rows, padded, rows + 3, false};
+    kernel.quantize(x, tile, 0, 0, true, 1);
     Eigen::MatrixXi whole = Eigen::MatrixXi::Zero(padded, padded);
     Eigen::MatrixXf scaled = Eigen::MatrixXf::Zero(padded, padded);
     kernel.exact_cross({whole.data(), padded, padded, padded, false}, tile, 0, cols);
@@ -114,13 +119,30 @@ void check_integer_product(const eigenpca::detail::IntegerKernels& kernel) {
 TEST(integer_products_with_and_without_vnni) {
   using namespace eigenpca::detail;
   for (const Kernels& table : {kernels(), kernels_without_vnni(allowed_isa())}) {
-    if (table.integer.cross != nullptr) check_integer_product(table.integer);
+    if (table.integer.cross == nullptr) continue;
+    for (const bool by_rows : {false, true}) check_integer_product(table.integer, by_rows);
   }
 }
 
 TEST(products_of_every_size_and_layout) {
   check_products<float>();
   check_products<double>();
+}
+
+TEST(symmetric_products_use_the_lower_triangle_alone) {
+  using namespace eigenpca::detail;
+  const Call call(3);
+  for (const Index order : {1, 7, 95, 96, 97, 500}) {
+    for (const Index width : {1, 8, 13, 70}) {
+      const MatrixXd a = Operand<double>(order, width, false).values();
+      const MatrixXd b = Operand<double>(order, width, false).values();
+      const MatrixXd half = a * b.transpose();
+      MatrixXd sum = zero_square(order);
+      sum.triangularView<Eigen::StrictlyUpper>().setConstant(NAN);
+      add_symmetric_product(sum, a, b);
+      CHECK(Symmetric(sum).times(a) == half * a + half.transpose() * a);
+    }
+  }
 }
 
 TEST(summaries_of_every_size_and_layout) {

@@ -9,7 +9,7 @@ import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 
 from eigenpca import PCA, IncrementalPCA
-from oracle import assert_within_bound, decaying, normal, prepared
+from oracle import assert_within_bound, decaying, normal, prepared, with_spectrum
 
 
 def on_axes(n, variances):
@@ -257,3 +257,23 @@ def test_long_integers_that_vary_less_than_doubles_are_spaced(solver, missing, s
     model = PCA(4, svd_solver=solver, missing=missing, standardize=standardize)
     right = model.fit(X, sample_weight=weights).singular_values_
     assert_allclose(model.fit(X + 17 * 10**17, sample_weight=weights).singular_values_, right, 1e-8)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("noise", [1e-2, 1e-4, 1e-6])
+@pytest.mark.parametrize(("shape", "k"), [((3000, 150), 15), ((3000, 150), 60), ((150, 3000), 60)])
+def test_components_that_reach_into_faint_noise(shape, k, noise, dtype):
+    signal = (normal(shape[0], 20, 1) * 0.8 ** np.arange(20)) @ normal(20, shape[1], 2)
+    X = (signal + noise * normal(*shape)).astype(dtype)
+    model = PCA(k).fit(X)
+    assert_within_bound(model, X)
+    rest = np.linalg.svd(prepared(X), compute_uv=False)[k:] ** 2 / (len(X) - 1)
+    if noise > 1e-6 or dtype == "f8":
+        assert_allclose(model.noise_variance_, rest.sum() / (shape[1] - k), rtol=1e-2)
+
+
+@pytest.mark.parametrize("width", [1e-2, 1e-5, 1e-7, 0])
+def test_small_values_in_a_cluster_that_k_cuts(width):
+    values = np.r_[1, 0.5, 1e-4 * (1 + width * np.linspace(1, 0, 60)), np.full(38, 1e-5)]
+    X = with_spectrum(2000, 100, values)
+    assert_within_bound(PCA(30).fit(X), X)

@@ -47,18 +47,17 @@ double refine_tail(const Centered& data, Spectrum& s, Index head) {
   const double leaked = (lengths - gram.diagonal()).maxCoeff();
 
   const Spectrum small = graded_eigenpairs(std::move(gram), lengths);
-  s.values.tail(size) = small.values;
+  s.values.segment(head, size) = small.values;
   multiply(mat(s.vectors.rightCols(size)), mat(tail), mat(small.vectors), Update::set);
   if (leak.squaredNorm() > solver_rounding) orthonormalize(s.vectors);
   sort_descending(s);
   return head_accuracy * leaked;
 }
 
-double refine_tail_seconds(const Shape& shape, Index head) {
-  const Index size = shape.size - head;
-  const double with_gram = 1 + real(size) / real(4 * shape.size);
-  return with_gram * pass_seconds(shape, shape.in_double().apply_seconds(size)) +
-         graded_eigen_seconds(size);
+double refine_tail_seconds(const Shape& shape, Index tail) {
+  const double with_gram = 1 + real(tail) / real(4 * shape.size);
+  return with_gram * pass_seconds(shape, shape.in_double().apply_seconds(tail)) +
+         graded_eigen_seconds(tail);
 }
 
 Index count_certain(const LanczosResult& found, Index known, const ProductRounding& rounding,

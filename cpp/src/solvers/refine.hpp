@@ -13,10 +13,11 @@ namespace eigenpca::detail {
 /// eigenvectors near that span then err only by the square of the noise.
 void mend(const Centered& data, Matrix& cross, const Matrix& vectors);
 
-/// For a spectrum with all of its vectors, of which the first `head` meet the bound: one pass that
-/// solves for all the others. Returns what the head's own errors may have left in their values.
+/// For a spectrum whose first `head` vectors meet the bound: one pass that solves again within the
+/// span of the others (Rayleigh-Ritz). Returns what the head's own errors may have left in their
+/// values.
 double refine_tail(const Centered& data, Spectrum& spectrum, Index head);
-double refine_tail_seconds(const Shape& shape, Index head);
+double refine_tail_seconds(const Shape& shape, Index tail);
 
 /// For a few vectors of a large matrix: Lanczos with the first `head` projected out, as often as it
 /// takes. Nothing if that would take longer than `seconds`.

@@ -145,9 +145,9 @@ class CrossSolver {
   double sum_again_seconds() const {
     return cross_route_seconds(data_.shape().in_double(), matrix_eigen_seconds(order(), request_));
   }
-  double tail_seconds(Index head) const {
-    return refine_tail_seconds(data_.shape(), head) +
-           (s_.vectors.cols() == order() ? 0 : full_eigen_seconds(order()));
+  double tail_seconds(Index head, Index end) const {
+    return refine_tail_seconds(data_.shape(), end - head) +
+           (end <= s_.vectors.cols() ? 0 : full_eigen_seconds(order()));
   }
   bool suits_lanczos(double other_seconds) const {
     constexpr double least_steps = 4;
@@ -169,7 +169,7 @@ class CrossSolver {
         exact_pass_seconds(static_cast<Index>(verdict.at_risk.size()) + mended_.cols()) +
         matrix_eigen_seconds(order(), request_);
     return seconds < sum_again_seconds() &&
-           (verdict.vectors_at_risk || seconds < tail_seconds(verdict.at_risk.front()));
+           (verdict.vectors_at_risk || seconds < tail_seconds(verdict.at_risk.front(), order()));
   }
 
   void correct(std::vector<Index> chosen) {
@@ -207,6 +207,21 @@ class CrossSolver {
     decompose();
   }
 
+  /// How many vectors span enough for refine_tail. With residuals R, and a gap to the values that
+  /// are left out, its values err by at most |R|^2 / gap (Mathias, 1998).
+  Index end_of_tail(const Verdict& verdict, Index head) const {
+    if (is_noisy() || s_.graded || request_.all_values) return order();
+    const double last = s_.values[count() - 1];
+    const double residual = verdict.errors.residuals.maxCoeff() + s_.residual * s_.values[0];
+    const double slack = request_.slack(last, s_.values[0]);
+    const Index most = std::min(s_.vectors.cols(), s_.values.size() - 1);
+    for (Index end = count(); end <= most; ++end) {
+      const double gap = last - s_.values[end] - 2 * residual;
+      if (real(end - head) * residual * residual <= slack * gap) return end;
+    }
+    return order();
+  }
+
   /// Finds the values from the first at risk on again, from the data. False if summing again in
   /// double would be quicker.
   bool refine(const Verdict& verdict) {
@@ -214,7 +229,8 @@ class CrossSolver {
     const Index head =
         std::min<Index>(verdict.at_risk.front(), (s_.values.array() > separation * blur).count());
     if (is_noisy() && (plan_.corrected || head == 0)) return false;
-    const double by_tail = tail_seconds(head);
+    const Index end = end_of_tail(verdict, head);
+    const double by_tail = tail_seconds(head, end);
     const double seconds = is_noisy() ? std::min(by_tail, sum_again_seconds()) : by_tail;
     const double least_value = s_.values[verdict.at_risk.back()] - blur;
     if (suits_lanczos(seconds)) {
@@ -226,7 +242,8 @@ class CrossSolver {
     }
     if (seconds < by_tail) return false;
     use_exact_data(least_value, true);
-    if (s_.vectors.cols() < order()) find_all_vectors();
+    if (s_.vectors.cols() < end) find_all_vectors();
+    s_.vectors.conservativeResize(Eigen::NoChange, end);
     for (int round = 0; round < most_corrections; ++round) {
       const double left = refine_tail(data_, s_, head);
       if (!is_noisy() || left <= request_.slack(s_.values[count() - 1], s_.values[0])) break;
