@@ -85,3 +85,13 @@ TEST(doubles_are_multiplied_cheaply_and_then_corrected) {
   check_bound(PCA(keeping(4, Solver::covariance_eigh)).fit(x), x, values);
   CHECK(Watch::has_integers() ? Watch::rounded > 0 && Watch::doubles == 0 : Watch::doubles > 0);
 }
+
+TEST(a_rank_below_k_is_not_multiplied_cheaply) {
+  const VectorXd values = power_law(3);
+  const MatrixXd x = with_spectrum(6000, 600, values);
+  const Watch watch;
+  const PCA model = PCA(keeping(5, Solver::covariance_eigh)).fit(x);
+  CHECK(Watch::rounded == 0 && model.report().rank == 3);
+  for (Index i = 0; i < 3; ++i)
+    CHECK_NEAR(model.singular_values()[i], values[i], 1e-10 * values[0]);
+}

@@ -6,8 +6,8 @@
 #include "base/cost.hpp"
 #include "base/memory.hpp"
 #include "base/random.hpp"
-#include "data/concentration.hpp"
 #include "data/cross_sweep.hpp"
+#include "data/sampled_spectrum.hpp"
 
 namespace eigenpca::detail {
 namespace {
@@ -201,8 +201,8 @@ Array final_gains(const Operand& a, Summation::Then then) {
 /// out of a flat spectrum.
 double stable_rank(const Operand& a, Summation::Then then) {
   const double flat = 1 / real(a.size());
-  const double least_share =
-      concentration(a, then == Summation::Then::standardize ? Array() : final_gains(a, then));
+  const Array gain = then == Summation::Then::standardize ? Array() : final_gains(a, then);
+  const double least_share = SampledSpectrum(a, gain).concentration();
   const double most_share = flat + std::sqrt(least_share - flat);
   return 1 / std::sqrt(least_share * most_share);
 }

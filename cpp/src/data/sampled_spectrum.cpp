@@ -1,29 +1,46 @@
-#include "data/concentration.hpp"
+#include "data/sampled_spectrum.hpp"
 
 #include "kernels/algebra.hpp"
 
 namespace eigenpca::detail {
 
-// For two independent rows a and b, the mean of (a'b)^2 is trace(C^2).
-double concentration(const Operand& a, const Array& gain) {
-  constexpr Index most_rows = 32;  // their 496 pairs give it to about a tenth
+SampledSpectrum::SampledSpectrum(const Operand& a, const Array& gain) : order_(a.size()) {
+  constexpr Index most_rows = 32;  // their 496 pairs give the concentration to about a tenth
   const Index count = std::min(most_rows, a.length());
   const TypedFrame<double> frame(a.frame);
   TileReader<double> reader(a.source, frame);
-  Matrix sample(a.size(), count);
+  Matrix sample(order_, count);
+  Array squares = Array::Constant(order_, 1e-300);
   for (Index i = 0; i < count; ++i) {
     const Range line{part_of(a.length(), count, i).begin, 1};
-    reader.read(a.side, line, {0, a.size()}, mat(sample).t().middle_rows(i, 1), nullptr);
+    reader.read(a.side, line, {0, order_}, mat(sample).t().middle_rows(i, 1), nullptr);
+    auto row = sample.col(i).array();
+    row = row.isNaN().select(0, row);  // gaps
+    squares += row.square();
   }
-  sample = sample.array().isNaN().select(0, sample);  // gaps
-  sample.array().colwise() *=
-      gain.size() > 0 ? gain : Array((sample.rowwise().squaredNorm().array() + 1e-300).rsqrt());
-  const Matrix gram = inner_products(mat(sample));
+  sample.array().colwise() *= gain.size() > 0 ? gain : Array(squares.rsqrt());
+  gram_ = inner_products(mat(sample));
+}
+
+// For two independent rows a and b, the mean of (a'b)^2 is trace(C^2).
+double SampledSpectrum::concentration() const {
+  const double count = real(gram_.rows());
   const double pairs =
-      (gram.squaredNorm() - gram.diagonal().squaredNorm()) / real(count * (count - 1));
-  const double found = pairs / std::pow(gram.trace() / real(count), 2);
-  const double flat = 1 / real(a.size());
+      (gram_.squaredNorm() - gram_.diagonal().squaredNorm()) / (count * (count - 1));
+  const double found = pairs / std::pow(gram_.trace() / count, 2);
+  const double flat = 1 / real(order_);
   return found > flat ? found : flat;  // a NaN counts as flat
+}
+
+std::optional<Index> SampledSpectrum::rank() const {
+  constexpr double least_share = 1e-9;  // of the first value; 16 bits resolve nothing smaller
+  constexpr Index spare_rows = 4;       // centring, or a chance repeat, takes up a few
+  Matrix vectors = gram_;
+  Array values(gram_.rows());
+  if (!gram_.allFinite() || !kernels().eigh(mat(vectors), values.data())) return std::nullopt;
+  const Index rank = (values > least_share * values.maxCoeff()).count();
+  if (rank + spare_rows > std::min(gram_.rows(), order_)) return std::nullopt;
+  return rank;
 }
 
 }  // namespace eigenpca::detail

@@ -2,7 +2,7 @@
 
 #include "base/errors.hpp"
 #include "base/memory.hpp"
-#include "data/concentration.hpp"
+#include "data/sampled_spectrum.hpp"
 #include "model/finish.hpp"
 #include "model/noise.hpp"
 #include "model/occupied.hpp"
@@ -35,12 +35,14 @@ bool keeps_sums(const Layout& layout, const Options& options) {
          std::isinf(options.clip);
 }
 
-/// A guess from a few rows, made before any pass.
-double effective_rank(const Source& source, const Options& options) {
+/// Notes what a few rows show, before any pass.
+void sample_spectrum(Layout& layout, const Source& source, const Options& options) {
   OriginSearch origin(source, false);
   const Frame& frame = origin.frame();
   const Array gain = options.standardize ? Array() : Array(frame.unit.minCoeff() / frame.unit);
-  return 1 / concentration({source, frame, Side::features}, gain);
+  const SampledSpectrum sample({source, frame, Side::features}, gain);
+  layout.effective_rank = 1 / sample.concentration();
+  layout.low_rank = sample.rank();
 }
 
 Plan plan_for(Passes& passes, const Options& options) {
@@ -48,8 +50,8 @@ Plan plan_for(Passes& passes, const Options& options) {
   const Request request =
       outline(options, std::min(layout.shape().length, layout.cols), bound_for(layout));
   Plan plan = choose(layout, request, options, keeps_sums(layout, options));
-  if (plan.on_data && passes.in_memory() != nullptr && !layout.sparse) {
-    layout.effective_rank = effective_rank(*passes.in_memory(), options);
+  if ((plan.on_data || plan.corrected) && passes.in_memory() != nullptr && !layout.sparse) {
+    sample_spectrum(layout, *passes.in_memory(), options);
     plan = choose(layout, request, options, false);
   }
   if (layout.rows != Blocks::unknown) require_components(request.expected, layout.cols);
@@ -140,12 +142,15 @@ Spectrum solve_for(Passes& passes, Plan plan, Tally& first, const Scaling& scali
 
 /// Whether the variance that is left out was lost to cancellation, as the total less what is kept.
 bool has_lost_noise(const Model& model, const Scaling& scaling, const Request& request) {
+  // The kept values err by no more than their residual, which is often far inside the bound.
+  const double least_rest = std::clamp(model.report.residual / request.bound.relative,
+                                       Bound::for_doubles().relative, request.bound.relative);
   const Index k = model.n_components;
   const double kept =
       (array_of(model.singular_values) * scaling.unit).square().sum() / (model.n_samples - 1);
   return model.report.solver != Solver::full && model.report.exact && k > 0 &&
          k < scaling.max_rank && model.singular_values.back() > 0 &&
-         kept > (1 - request.bound.relative) * request.total;
+         kept > (1 - least_rest) * request.total;
 }
 
 }  // namespace

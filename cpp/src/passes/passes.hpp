@@ -26,6 +26,8 @@ struct Layout {
   Index used_rows = 0;
   /// How many components share most of the variance, if a sample has shown it.
   double effective_rank = 0;
+  /// How many have any to speak of, if the sample has shown them to be few.
+  std::optional<Index> low_rank = {};
 
   bool offers(Side cut) const { return cut == Side::features ? by_rows : by_columns; }
   /// That of the features side, in double, with guesses for what is unknown.

@@ -10,10 +10,12 @@ namespace {
 constexpr Index most_columns_in_double = 16;
 constexpr double least_cheap_seconds = 50e-6;
 /// Corrections and Lanczos must promise these margins, since a flat spectrum would waste passes.
-constexpr double correction_margin = 0.8;
+constexpr double correction_margin = 0.95;
 constexpr double lanczos_margin = 0.85;
 /// The steps that Lanczos takes if the last wanted value lies among many like it, over the usual.
 constexpr double slowdown_in_bulk = 2;
+/// The same if the rank is low, and the basis soon spans it all.
+constexpr double slowdown_at_low_rank = 0.5;
 /// A correction solves the matrix again, for a few more vectors.
 constexpr double solves_with_correction = 2.2;
 
@@ -46,6 +48,8 @@ Shape for_floats(const Shape& shape, const Request& request) {
 bool may_correct(const Layout& layout, const Shape& shape, const Request& request,
                  const Options& options) {
   const Solver solver = options.svd_solver;
+  // Noise would swamp the values past the rank, and a correction could not find them.
+  if (layout.low_rank && *layout.low_rank < request.expected) return false;
   return !layout.sparse && !request.all_values && options.n_components.rule == Components::count &&
          request.expected > 0 && layout.offers(shape.transposed ? Side::samples : Side::features) &&
          quickest_arithmetic(shape.size) == Arithmetic::int16 &&
@@ -100,7 +104,7 @@ Plan choose(const Layout& layout, const Request& request, const Options& options
 
   const bool exact_bytes = layout.plain_bytes && !shape.transposed;
   const bool in_bulk = layout.effective_rank > real(request.expected + shape.panel());
-  const double slowdown = in_bulk ? slowdown_in_bulk : 1;
+  const double slowdown = layout.low_rank ? slowdown_at_low_rank : in_bulk ? slowdown_in_bulk : 1;
   const double eigen_seconds = std::min(slowdown * matrix_eigen_seconds(shape.size, request),
                                         direct_eigen_seconds(shape.size, request));
   double by_cross = cross_route_seconds(
