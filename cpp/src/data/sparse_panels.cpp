@@ -120,7 +120,7 @@ class SparseProducts::Panel {
       Part& part = parts[number];
       if (steps_ != Steps::gather) {
         part.low.setZero(length_, width_);
-        part.high.setZero(length_, width_);
+        part.high.resize(length_, width_);
         part.terms.resize(length_);
       }
       z_.for_strips(threads, number, span_, [&](Strip& strip) { multiply(strip, part); });
@@ -146,14 +146,24 @@ class SparseProducts::Panel {
     sum.add(bias * piece);
   }
 
-  EIGENPCA_FLATTEN void scale_input() {
+  void scale_input() {
     right_.resize(length_, width_);
-    for_pieces({0, length_}, cached_panel_rows, [&](Range places) {
+    const int threads = threads_for(read_seconds(real(right_.size())));
+    std::vector<RowSum> bases(threads);
+    for_parts(length_, threads,
+              [&](Index part, Range places) { scale_input(places, bases[part]); });
+    for (const RowSum& base : bases) {
+      for (std::size_t c = 0; c < base.size(); ++c) base_[c].add(base[c].total());
+    }
+  }
+
+  EIGENPCA_FLATTEN void scale_input(Range share, RowSum& base) {
+    for_pieces(share, cached_panel_rows, [&](Range places) {
       for (Index c = 0; c < width_; c += piece_width) {
         const PieceReader input(in_, cols_.begin + c);
         for (Index j = places.begin; j < places.end(); ++j)
           split(input(span_.begin + j), place_gain_[j], place_bias_[j], &right_(j, c),
-                base_[c / piece_width]);
+                base[c / piece_width]);
       }
     });
   }
@@ -193,26 +203,30 @@ class SparseProducts::Panel {
     }
   }
 
-  void merge(std::vector<Part>& parts) const {
+  void merge(const std::vector<Part>& parts) const {
     const int threads =
         threads_for(read_seconds(real(length_ * width_) * static_cast<double>(parts.size())));
     for_parts(length_, threads, [&](Index, Range places) {
+      RowArray<double> merged(std::min(cached_panel_rows, places.size), width_);
       for_pieces(places, cached_panel_rows, [&](Range some) {
-        for (Index c = 0; c < width_; c += piece_width) merge_into_first(parts, some, c);
+        for (Index c = 0; c < width_; c += piece_width) merge_piece(parts, some, c, merged);
         sink_({span_.begin + some.begin, some.size}, cols_,
-              mat(parts[0].high).block(some.begin, 0, some.size, cols_.size));
+              mat(merged).block(0, 0, some.size, cols_.size));
       });
     });
   }
 
-  EIGENPCA_FLATTEN void merge_into_first(std::vector<Part>& parts, Range places, Index c) const {
+  EIGENPCA_FLATTEN void merge_piece(const std::vector<Part>& parts, Range places, Index c,
+                                    RowArray<double>& merged) const {
     Piece total = Piece::Zero();
     for (const Part& part : parts) total += part.total[c / piece_width].total();
     for (Index j = places.begin; j < places.end(); ++j) {
       Piece sum = Piece::Zero();
-      for (const Part& part : parts)
-        sum += piece_at(&part.high(j, c)) + piece_at(&part.low(j, c)).template cast<double>();
-      piece_at(&parts[0].high(j, c)) = place_gain_[j] * sum + place_bias_[j] * total;
+      for (const Part& part : parts) {
+        sum += piece_at(&part.low(j, c)).template cast<double>();
+        if (part.terms[j] >= carry_interval) sum += piece_at(&part.high(j, c));
+      }
+      piece_at(&merged(j - places.begin, c)) = place_gain_[j] * sum + place_bias_[j] * total;
     }
   }
 

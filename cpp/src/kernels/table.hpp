@@ -80,7 +80,7 @@ template <class T>
 struct LongSums {
   T* low;
   double* high;
-  std::uint8_t* terms;  ///< For each row or column of sums, how many terms since its last carry.
+  std::uint8_t* terms;  ///< For each row or column of sums, a count of its terms.
 };
 
 /// A plain sum of this many equal terms is off by at most 8 epsilons, and mostly by under 3.
@@ -138,7 +138,8 @@ struct TileKernels {
   void (*cross)(Mat<T> c, Mat<T> a, Bytes ahead);
   /// out = (`count` rows of x) * in, for panels that are `width` wide.
   void (*gather)(Csr x, Index count, Index width, const T* in, double* out);
-  /// out += (`count` rows of x)' * in, for such panels.
+  /// out += (`count` rows of x)' * in, for such panels. A row's high sums are set at its first
+  /// carry, after which its count of terms stays at carry_interval or above.
   void (*scatter)(Csr x, Index count, Index width, const T* in, LongSums<T> out);
 };
 

@@ -79,11 +79,16 @@ EIGENPCA_FLATTEN void scatter_as(Csr x, Index count, const T* in, LongSums<T> ou
         const Index j = x.columns[e];
         at<Width>(out.low + j * Width) += static_cast<T>(values[e]) * row;
         if (++out.terms[j] % carry_interval != 0) continue;
-        due[carries++] = j * Width;
+        due[carries++] = j;
         for (Index c = 0; c < Width; c += line_width<double>)
           prefetch_to_write(out.high + j * Width + c);
       }
-      for (Index k = 0; k < carries; ++k) carry_row<Width>(out.high + due[k], out.low + due[k]);
+      for (Index k = 0; k < carries; ++k) {
+        const Index j = due[k];
+        if (out.terms[j] == carry_interval) at<Width>(out.high + j * Width).setZero();
+        carry_row<Width>(out.high + j * Width, out.low + j * Width);
+        out.terms[j] = carry_interval;
+      }
     }
   }
 }
