@@ -95,3 +95,18 @@ TEST(a_rank_below_k_is_not_multiplied_cheaply) {
   for (Index i = 0; i < 3; ++i)
     CHECK_NEAR(model.singular_values()[i], values[i], 1e-10 * values[0]);
 }
+
+TEST(bytes_that_are_held_as_doubles_are_multiplied_as_bytes) {
+  MatrixXd x = (127 + 50 * normal(3000, 130).array()).round().max(0).min(255);
+  const VectorXd expected = PCA().fit(x.cast<std::uint8_t>().eval()).singular_values();
+  const auto tiles_of_doubles = [&] {
+    const Watch watch;
+    const VectorXd found = PCA().fit(x).singular_values();
+    return std::pair(Watch::doubles.load(), found);
+  };
+  CHECK(tiles_of_doubles() == std::pair(0, expected));
+  for (const double other : {-1.0, 256.0, 7 + 1e-15, 1e-300, -0x1p52, 0x1p52}) {
+    x(2999, 129) = other;
+    CHECK(tiles_of_doubles().first > 0);
+  }
+}

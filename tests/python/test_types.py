@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from eigenpca import PCA
-from oracle import assert_same_model, normal
+from oracle import assert_same_model, assert_within_bound, decaying, normal
 
 X = normal(200, 4) * [3, 2, 1, 0.5]
 
@@ -88,3 +88,23 @@ def test_masked_integers_are_not_copied_as_floats(make):
     tracemalloc.stop()
     assert peak < 2 * values.nbytes
     assert_same_model(model, right)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", ["i8", "u8"])
+def test_each_bit_of_a_long_integer_counts(dtype, order):
+    limits = np.iinfo(dtype)
+    edges = {sign * 2**bit for bit in (0, 11, 31, 32, 53, 62, 63) for sign in (-1, 1)}
+    starts = [start - 3 for start in sorted(edges) if limits.min < start < limits.max - 9]
+    starts = [max(start, limits.min) for start in starts] + [limits.min, limits.max - 7]
+    steps = np.random.default_rng(0).integers(0, 8, (200, len(starts)))
+    X = np.array(np.array(starts, object) + steps.astype(object), dtype, order=order)
+    assert_allclose(PCA().fit(X).singular_values_, PCA().fit(steps * 1.0).singular_values_, 1e-12)
+
+
+@pytest.mark.parametrize("fit", ["fit", "partial_fit"])
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "u2"])
+def test_pixels_in_a_wider_type(dtype, fit):
+    pixels = (128 + 900 * decaying(3000, 140)).clip(0, 255).round().astype(dtype)
+    pixels[:, :40] = 0
+    assert_within_bound(getattr(PCA(30), fit)(pixels), pixels, one_pass=fit == "partial_fit")

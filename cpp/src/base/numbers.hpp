@@ -21,15 +21,22 @@ constexpr double epsilon = std::numeric_limits<double>::epsilon();
 
 inline double real(Index count) { return static_cast<double>(count); }
 
+inline std::uint64_t bits_of(double value) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+inline double from_bits(std::uint64_t bits) {
+  double value = 0;
+  std::memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
 /// The power of two that brings a magnitude into [1, 2), kept within [1 / limit, limit].
 inline double unit_for(double magnitude, double limit = 0x1p1000) {
   const double clamped = std::clamp(magnitude, 1 / limit, limit);
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, &clamped, sizeof bits);
-  bits = (2046U - (bits >> 52U)) << 52U;
-  double unit = 0;
-  std::memcpy(&unit, &bits, sizeof unit);
-  return unit;
+  return from_bits((2046U - (bits_of(clamped) >> 52U)) << 52U);
 }
 
 /// Moves as much of `low` into `high` as fits, leaving their sum exactly as it was (Knuth).

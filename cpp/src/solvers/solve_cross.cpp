@@ -210,7 +210,8 @@ class CrossSolver {
   /// How many vectors span enough for refine_tail. With residuals R, and a gap to the values that
   /// are left out, its values err by at most |R|^2 / gap (Mathias, 1998).
   Index end_of_tail(const Verdict& verdict, Index head) const {
-    if (is_noisy() || s_.graded || request_.all_values) return order();
+    const bool needs_later_values = request_.all_values && count() < request_.max_rank;
+    if (is_noisy() || s_.graded || needs_later_values) return order();
     const double last = s_.values[count() - 1];
     const double residual = verdict.errors.residuals.maxCoeff() + s_.residual * s_.values[0];
     const double slack = request_.slack(last, s_.values[0]);

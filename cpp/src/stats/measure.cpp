@@ -1,5 +1,6 @@
 #include "stats/measure.hpp"
 
+#include "data/byte_values.hpp"
 #include "data/centered_block.hpp"
 #include "data/gaps.hpp"
 #include "kernels/triangle.hpp"
@@ -10,6 +11,8 @@ namespace {
 
 /// Leaving constant columns out of the product takes a pass to find them, which this many repay.
 constexpr double least_constant_columns = 32;
+/// Finding that wider values are bytes takes one too, which a product of this order repays.
+constexpr Index least_columns_to_inspect = 128;
 /// What rounding leaves, at most, of squares from which their mean's own is taken.
 constexpr double least_spread = 1024 * epsilon;
 
@@ -63,9 +66,11 @@ Moments moments_from(const Source& source, Frame& frame, const ColumnSums& sums,
 }
 
 /// The product of 8-bit data is exact if it is shifted by whole numbers, and nothing else is done.
-bool holds_bytes(const Source& source, const Frame& frame) {
-  return is_byte(source.type()) && !source.weighted() && frame.fill.size() == 0 &&
-         source.cols() > narrow_width;
+bool holds_bytes(const Source& source, const Frame& frame, const Summation& summation) {
+  if (source.weighted() || frame.fill.size() > 0 || source.cols() <= narrow_width) return false;
+  if (is_byte(source.type())) return true;
+  const bool needs_double = summation.arithmetic == Arithmetic::float64 || summation.corrected;
+  return needs_double && source.cols() >= least_columns_to_inspect && has_byte_values(source);
 }
 
 /// The cross product of the columns that vary, among zeros for the others.
@@ -94,7 +99,7 @@ Cross cross_of_varying(const Source& source, const Frame& frame, const ColumnSum
 Moments sum_dense(const Source& source, OriginSearch& origin, const Summation& asked) {
   Summation summation = asked;
   Frame& frame = origin.frame();
-  summation.bytes = holds_bytes(source, frame);
+  summation.bytes = holds_bytes(source, frame, asked);
   if (summation.bytes) summation.arithmetic = quickest_arithmetic(source.cols());
   const bool skip_constant =
       origin.constant_share() * real(source.cols()) >= least_constant_columns;

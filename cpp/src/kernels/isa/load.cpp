@@ -53,8 +53,17 @@ template <class W, class X>
 EIGENPCA_INLINE W centred(X x, W unit, W shift) {
   if constexpr (std::is_integral_v<X> && sizeof(X) == 8) {
     // A double holds 53 bits. The low ones join after the shift, so large integers lose nothing.
-    const X low = x % 2048;
-    return (static_cast<W>(x - low) * unit - shift) + static_cast<W>(low) * unit;
+    // They have the sign of x. Before AVX-512, only 32-bit pieces are converted as vectors.
+    using Half = std::conditional_t<std::is_signed_v<X>, std::int32_t, std::uint32_t>;
+    const auto bits = static_cast<std::uint64_t>(x);
+    const auto top = static_cast<Half>(bits >> 32U);
+    const auto bottom = static_cast<std::uint32_t>(bits);
+    const auto borrow =
+        static_cast<std::int32_t>(static_cast<std::uint32_t>(top) >> 31U) * std::is_signed_v<X>;
+    const std::int32_t middle = static_cast<std::int32_t>(bottom >> 11U) + borrow;
+    const std::int32_t low = static_cast<std::int32_t>(bottom & 0x7ffU) - 0x800 * borrow;
+    const W high = static_cast<W>(top) * 0x1p32 + static_cast<W>(middle) * 0x800;
+    return (high * unit - shift) + static_cast<W>(low) * unit;
   } else {
     return static_cast<W>(x) * unit - shift;
   }
