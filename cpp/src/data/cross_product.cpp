@@ -34,7 +34,7 @@ void run_team(const Sweep& sweep, const Operand& a, Range lines, int team, Matri
   const std::unique_ptr<TileProduct> product = sweep.make(result, team);
   Index tiles = 0;
   for_tiles(lines, sweep.depth, [&](Range piece) {
-    product->begin(piece, strips == 1 ? piece.next(lines) : Range{});
+    product->begin(piece, piece.next(lines));
     parallel_for(team, team, [&](Index member) {
       const Range cols = share_of(size, team, member);
       if (cols.size > 0) product->load(member, cols, sums);

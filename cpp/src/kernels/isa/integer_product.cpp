@@ -171,9 +171,12 @@ EIGENPCA_INLINE void add_sums(Words sums, const float* /*steps*/, float /*step*/
   store(out, EIGENPCA_WIDE(add_epi32)(load(out), sums));
 }
 
-/// Adds to `c` the block whose corner is at (i, j), run by run.
+/// Adds to `c` the block whose corner is at (i, j), run by run. Each step asks for a little of the
+/// memory at `ahead`, since a burst of such requests would be dropped.
 template <class Sum>
-EIGENPCA_NOINLINE void add_block(const Mat<Sum>& c, const IntegerTile& tile, Index i, Index j) {
+EIGENPCA_NOINLINE void add_block(const Mat<Sum>& c, const IntegerTile& tile, Index i, Index j,
+                                 std::uintptr_t ahead) {
+  constexpr Index pace = lanes == 16 ? 4 : 1;  // wide registers make few blocks
   const std::int32_t* left[down];
   const std::int32_t* right[across / 2];  // no pair of columns straddles two panels
   Sum* const corner = c.data + j * c.stride + i;
@@ -192,12 +195,15 @@ EIGENPCA_NOINLINE void add_block(const Mat<Sum>& c, const IntegerTile& tile, Ind
     Words sums[across][down] = {};
     // If this loop could be skipped, or the sums left it in memory, GCC would spill them in it.
     do {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): it may run past the end, as no pointer may
+      prefetch(reinterpret_cast<const char*>(ahead) + pace * at);
       Words lines[down];
       EIGENPCA_UNROLL(3)
       for (int p = 0; p < down; ++p) lines[p] = load(left[p] + at);
       EIGENPCA_UNROLL(8)
       for (int q = 0; q < across; ++q)
         multiply_add(sums[q], lines, EIGENPCA_WIDE(set1_epi32)(right[q / 2][at + q % 2]));
+      EIGENPCA_IN_REGISTER(lines[0]);  // or GCC would reuse it, and then move sums about
       at += panel;
     } while (at != end);
     EIGENPCA_UNROLL(8)
@@ -215,18 +221,17 @@ template <class Sum>
 void cross(Mat<Sum> c, const IntegerTile& tile, Index begin, Index end) {
   constexpr Index height = Index{down} * lanes;
   // The next tile's values are fetched a little with each block, so that reading them is hidden.
-  const Index blocks = 1 + (end - begin) * (2 * tile.cols - begin - end) / (2 * height * across);
-  const Index share = tile.next_bytes / blocks;
-  Index fetched = 0;
+  const auto blocks_before = [&](Index j) {
+    return j * (2 * tile.cols - j) / (2 * height * across);
+  };
+  const Index share = tile.next_bytes / (1 + blocks_before(tile.cols));
+  const void* next = share > 0 ? static_cast<const void*>(tile.next) : tile.words;
+  auto ahead = reinterpret_cast<std::uintptr_t>(next) + share * blocks_before(begin);
   for (Index cached = begin; cached < end; cached += cached_columns) {
     const Index last = cached + cached_columns < end ? cached + cached_columns : end;
     for (Index i = cached; i < tile.cols; i += height) {
-      for (Index j = cached; j < last && j < i + height; j += across) {
-        for (const Index stop = fetched + share; fetched < stop && fetched < tile.next_bytes;
-             fetched += 64)
-          prefetch(tile.next + fetched);
-        add_block(c, tile, i, j);
-      }
+      for (Index j = cached; j < last && j < i + height; j += across, ahead += share)
+        add_block(c, tile, i, j, ahead);
     }
   }
 }
