@@ -21,6 +21,9 @@ Shape = tuple[int, int]
 _BLOCKS = 8
 #: The least and the greatest size of a block, as multiples of BLOCK_BYTES.
 _SMALLEST, _LARGEST = 1 / 32, 4
+#: Dense blocks may be this many times as large. Each costs a merge of two scatters, and unlike a
+#: sparse one it is not copied as it is read.
+_DENSE = 2
 #: A disk hands over whole pages, so a contiguous file is in effect cut into chunks of this size.
 _PAGE_BYTES = 4096
 
@@ -82,20 +85,21 @@ def follows_chunks(axis: int, shape: Shape, chunk: Shape, value_bytes: float) ->
     return strips[axis] <= strips[1 - axis] or strips[axis] * value_bytes <= _largest_block(total)
 
 
-def _usual_block(total_bytes: float) -> float:
-    return min(max(total_bytes / _BLOCKS, _SMALLEST * _values.BLOCK_BYTES), _values.BLOCK_BYTES)
+def _usual_block(total_bytes: float, most: int = 1) -> float:
+    least = _SMALLEST * _values.BLOCK_BYTES
+    return min(max(total_bytes / _BLOCKS, least), most * _values.BLOCK_BYTES)
 
 
 def _largest_block(total_bytes: float) -> float:
     return _LARGEST * _usual_block(total_bytes)
 
 
-def _step(lines: int, line_bytes: float, chunk: int) -> int:
+def _step(lines: int, line_bytes: float, chunk: int, most: int = 1) -> int:
     """The rows or columns of a block: whole chunks, unless one strip of them is too large."""
     total = lines * line_bytes
     if chunk * line_bytes > _largest_block(total):
         return math.ceil(chunk / math.ceil(chunk * line_bytes / _largest_block(total)))
-    return min(lines, chunk * max(1, int(_usual_block(total) / (chunk * line_bytes))))
+    return min(lines, chunk * max(1, int(_usual_block(total, most) / (chunk * line_bytes))))
 
 
 def _read_rows(
@@ -150,7 +154,8 @@ class _Storage:
 
     def blocks(self, axis: int) -> Iterator[Block]:
         lines, across = self.shape[axis], self.shape[1 - axis]
-        step = _step(lines, across * self.value_bytes, self.chunk[axis])
+        most = 1 if self.format in ("csr", "csc") else _DENSE
+        step = _step(lines, across * self.value_bytes, self.chunk[axis], most)
         direct = type(self.X).__module__.startswith("h5py.") and self.X.dtype.kind in "fiu"
         buffer = np.empty(step * across, self.X.dtype) if direct else None
         for start in range(0, lines, step):
