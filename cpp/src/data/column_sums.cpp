@@ -35,7 +35,7 @@ ColumnSums sum_columns(const Source& source, const Frame& frame, bool count_gaps
   ColumnSums total(cols);
   std::vector<ColumnSums> others(split_cols ? 0 : threads - 1, total);
   with_precision(arithmetic == Arithmetic::float32, [&](auto zero) {
-    const TypedFrame<decltype(zero)> typed(frame);
+    const auto typed = TypedFrame<decltype(zero)>::borrow(frame);
     for_parts(split_cols ? cols : rows, threads, [&](Index part, Range range) {
       if (split_cols) return sum_dense(source, typed, {0, rows}, range, count_gaps, total);
       sum_dense(source, typed, range, {0, cols}, count_gaps, part == 0 ? total : others[part - 1]);

@@ -94,7 +94,7 @@ void sweep(const Operand& a, const double* row_gain, const Summation& summation,
       std::is_same_v<T, float> ? Arithmetic::float32 : Arithmetic::float64;
   const Index depth = tile_depth(a, summation);
   const bool staged = arithmetic == Arithmetic::float32 || is_long(a, depth, summation);
-  const TypedFrame<T> frame(a.frame);
+  const auto frame = TypedFrame<T>::borrow(a.frame);
   const TileReader<T> reader(a.source, frame, row_gain);
   const auto make = [&](Matrix& into, int team) -> std::unique_ptr<TileProduct> {
     return std::make_unique<FloatProduct<T>>(a, reader, staged, into, team);

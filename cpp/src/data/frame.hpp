@@ -88,7 +88,18 @@ class TypedFrame {
     if (clips_) set(6, frame.high + lost);
   }
 
+  /// The same, for a `frame` that outlives the result. In double it is not copied.
+  static TypedFrame borrow(const Frame& frame) {
+    if constexpr (!std::is_same_v<T, double>) return TypedFrame(frame);
+    TypedFrame typed;
+    typed.borrowed_ = &frame;
+    return typed;
+  }
+
   Affine<T> affine() const {
+    if constexpr (std::is_same_v<T, double>) {
+      if (borrowed_ != nullptr) return affine_of(*borrowed_);
+    }
     const auto column = [this](Index c, bool given = true) {
       return given ? &table_(0, c) : nullptr;
     };
@@ -97,6 +108,7 @@ class TypedFrame {
   }
 
  private:
+  const Frame* borrowed_ = nullptr;
   bool fills_ = false;
   bool clips_ = false;
   Eigen::Array<T, Eigen::Dynamic, Eigen::Dynamic> table_;

@@ -178,7 +178,7 @@ template <class T, class Sum>
 StepRecord sweep(const Operand& a, Index run, std::uint64_t seed, const Array& weights,
                  Matrix& result, ColumnSums* sums) {
   using Product = IntegerProduct<T, Sum>;
-  const TypedFrame<T> frame(a.frame);
+  const auto frame = TypedFrame<T>::borrow(a.frame);
   const TileReader<T> reader(a.source, frame);
   typename Product::Shared shared{a, reader, run, seed, weights, StepRecord(a.size()), {}};
   const auto make = [&](Matrix& into, int team) -> std::unique_ptr<TileProduct> {

@@ -7,7 +7,7 @@ namespace eigenpca::detail {
 SampledSpectrum::SampledSpectrum(const Operand& a, const Array& gain) : order_(a.size()) {
   constexpr Index most_rows = 32;  // their 496 pairs give the concentration to about a tenth
   const Index count = std::min(most_rows, a.length());
-  const TypedFrame<double> frame(a.frame);
+  const auto frame = TypedFrame<double>::borrow(a.frame);
   TileReader<double> reader(a.source, frame);
   Matrix sample(order_, count);
   Array squares = Array::Constant(order_, 1e-300);

@@ -77,7 +77,7 @@ class ThinPass {
     if (raw) {
       in_place_.emplace(*raw, a, v);
     } else {
-      frame_ = TypedFrame<T>(a.frame);
+      frame_ = TypedFrame<T>::borrow(a.frame);
     }
     if (raw && a.features()) {
       right_ = (in_place_->folded.gain.asDiagonal() * v).template cast<T>();

@@ -20,8 +20,9 @@ void share_rows(Index rows, double flops, const Body& body) {
 /// Scales columns to unit length. A zero column becomes a random one.
 void normalize(Eigen::Ref<Matrix>& v, Random& random) {
   for (auto column : v.colwise()) {
-    if (column.squaredNorm() < 1e-280) column = random_matrix(v.rows(), 1, random);
-    column *= 1 / column.norm();
+    double squares = column.squaredNorm();
+    if (squares < 1e-280) squares = (column = random_matrix(v.rows(), 1, random)).squaredNorm();
+    column *= 1 / std::sqrt(squares);
   }
 }
 

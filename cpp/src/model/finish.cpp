@@ -1,5 +1,6 @@
 #include "model/finish.hpp"
 
+#include "base/cost.hpp"
 #include "base/memory.hpp"
 #include "base/sign.hpp"
 #include "kernels/algebra.hpp"
@@ -25,6 +26,15 @@ std::vector<double> to_vector(const Eigen::ArrayBase<Derived>& values) {
   return result;
 }
 
+/// Those of the live columns. The solver has them already if it saw no others.
+std::shared_ptr<const ColumnSizes> sizes_of(const std::vector<Index>& live, const Scaling& scaling,
+                                            const Request& request) {
+  if (live.empty()) return std::make_shared<ColumnSizes>();
+  if (request.columns && request.columns->variances.size() == static_cast<Index>(live.size()))
+    return request.columns;
+  return std::make_shared<ColumnSizes>(scaling.diagonal(live));
+}
+
 /// Leaves the vectors with a row for each live column, and at most `count` of them.
 void keep_live_rows(Spectrum& s, const std::vector<Index>& live, Index count) {
   const auto rows = static_cast<Index>(live.size());
@@ -48,8 +58,10 @@ std::vector<double> complete(Matrix vectors, Index k, const std::vector<Index>& 
   vectors.conservativeResize(Eigen::NoChange, spanned);
   vectors.rightCols(spanned - found) = random_matrix(vectors.rows(), spanned - found, random);
   orthonormalize(vectors.rightCols(spanned - found), vectors.leftCols(found));
-  for (auto axis : vectors.colwise())
-    fix_sign(axis, origin.storage == Storage::single ? float_sign_tolerance : sign_tolerance);
+  const double tolerance =
+      origin.storage == Storage::single ? float_sign_tolerance : sign_tolerance;
+  parallel_for(spanned, threads_for(read_seconds(2 * real(vectors.size()))),
+               [&](Index i) { fix_sign(vectors.col(i), tolerance); });
   if (vectors.rows() == d) return {vectors.data(), vectors.data() + vectors.size()};
 
   std::vector<double> components(k * d);
@@ -142,7 +154,8 @@ Kept choose_components(const Spectrum& s, const Request& request, const Selectio
 std::shared_ptr<Model> finish(Spectrum s, const Request& request, const Origin& origin) {
   const Scaling& scaling = origin.scaling;
   const std::vector<Index> live = scaling.live_columns();
-  const ColumnSizes columns = live.empty() ? ColumnSizes() : ColumnSizes(scaling.diagonal(live));
+  const auto sizes = sizes_of(live, scaling, request);
+  const ColumnSizes& columns = *sizes;
   const Index accurate = std::min(s.values.size() - s.rough, scaling.max_rank);
   s.values.conservativeResize(std::min(s.values.size(), scaling.max_rank));
   keep_live_rows(s, live, accurate);

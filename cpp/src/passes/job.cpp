@@ -122,7 +122,7 @@ void Tally::merge(Tally next, const Job& job) {
   if (job.kind == Kind::measure_stream) {
     add_to_stream_sums(measured, std::move(next.measured), job.options->missing);
   } else if (job.cut == Side::samples) {
-    measured.append(next.measured);
+    measured.append(std::move(next.measured));
   } else {
     measured.merge(std::move(next.measured), job.options->missing);
   }

@@ -154,8 +154,9 @@ Tally Passes::run(Job job) {
     refuse("X had ", expected, by_rows ? " rows" : " columns", ", and now has ", total.lines,
            ". Data must keep its shape while it is read.");
   }
-  // Eigen's allFinite is not vectorised, and only a finite value times zero is zero.
-  if ((0 * total.matrix).sum() != 0 || !total.cross.matrix.diagonal().allFinite())
+  // A bad value reaches the last column of any product or triangle.
+  const auto last = total.matrix.rightCols(std::min<Index>(total.matrix.cols(), 1));
+  if (!last.allFinite() || !total.cross.matrix.diagonal().allFinite())
     refuse("X changed while it was read: it now holds NaN or infinity. Fit a lasting copy.");
   return total;
 }

@@ -56,8 +56,12 @@ void Measured::merge(Measured other, Missing missing) {
   census.missing += other.census.missing;
 }
 
-void Measured::append(const Measured& other) {
+void Measured::append(Measured other) {
   if (other.moments.cols() == 0) return;
+  if (moments.cols() == 0) {
+    *this = std::move(other);
+    return;
+  }
   moments.append(other.moments);
   detail::append(census.observed, other.census.observed);
   census.missing += other.census.missing;

@@ -33,7 +33,7 @@ struct Measured {
   void merge(Measured other, Missing missing);
 
   /// Adds other columns of the same rows.
-  void append(const Measured& other);
+  void append(Measured other);
 
   /// Multiplies the weight of every row by `factor`, from 0 to 1.
   void reweigh(double factor);

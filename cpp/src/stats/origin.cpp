@@ -21,11 +21,21 @@ struct Magnitudes {
 constexpr Magnitudes for_float{0x1p-32, 0x1p25};
 constexpr Magnitudes for_double{0x1p-88, 0x1p81};
 
+double weight_of(const Source& source, const ColumnSums& sums, Index j) {
+  if (sums.gaps()[j] > 0) return sums.seen_weight()[j];
+  return source.weighted() ? source.total_weight() / source.heaviest() : source.total_weight();
+}
+
+/// Whether column j would lose too many digits when its mean is taken out of its squares.
+bool is_off_centre(const Source& source, const ColumnSums& sums, Index j) {
+  const double sum = sums.sum()[j];
+  return sum * sum > most_cancellation * sums.squares()[j] * weight_of(source, sums, j);
+}
+
 }  // namespace
 
 double mean_of(const Source& source, const ColumnSums& sums, Index j) {
-  const double weight =
-      sums.gaps()[j] > 0 ? sums.seen_weight()[j] : source.total_weight() / source.heaviest();
+  const double weight = weight_of(source, sums, j);
   return weight > 0 ? sums.sum()[j] / weight : 0;
 }
 
@@ -72,18 +82,16 @@ bool OriginSearch::is_accurate(Index j, const ColumnSums& sums) const {
   const double magnitude = std::abs(frame_.shift[j]) + sums.peak()[j];
   const Magnitudes range = for_floats_ ? for_float : for_double;
   const bool in_range = magnitude == 0 || (magnitude > range.least && magnitude < range.most);
-  const double mean = mean_of(source_, sums, j);
-  const bool near = mean * sums.sum()[j] <= most_cancellation * sums.squares()[j] ||
-                    frame_.shift[j] + mean == frame_.shift[j];
+  const bool near = !is_off_centre(source_, sums, j) ||
+                    frame_.shift[j] + mean_of(source_, sums, j) == frame_.shift[j];
   return std::isfinite(sums.squares()[j]) && in_range && near;
 }
 
 bool OriginSearch::move_by_bias(const ColumnSums& sums) {
   if (source_.sparse() != nullptr) return false;
   for (Index j = 0; j < source_.cols(); ++j) {
-    const double mean = mean_of(source_, sums, j);
-    if (mean * sums.sum()[j] > most_cancellation * sums.squares()[j])
-      frame_.bias[j] = -std::round(mean / frame_.unit[j]) * frame_.unit[j];
+    if (is_off_centre(source_, sums, j))
+      frame_.bias[j] = -std::round(mean_of(source_, sums, j) / frame_.unit[j]) * frame_.unit[j];
   }
   return (frame_.bias != 0).any();
 }
@@ -94,12 +102,13 @@ void OriginSearch::recentre(Index j, const ColumnSums& sums, double mean) {
   const double limit = source_.single() ? 0x1p120 : 0x1p1000;  // the unit must fit the tiles' type
   const bool overflowed = !std::isfinite(mean + magnitude);
   const double old_unit = frame_.unit[j];
+  const double inverse = 1 / old_unit;  // exact, as it is a power of two
   const double unit =
-      overflowed ? std::max(old_unit / limit, 1 / limit) : unit_for(magnitude / old_unit, limit);
+      overflowed ? std::max(old_unit / limit, 1 / limit) : unit_for(magnitude * inverse, limit);
   const double moved = overflowed ? 0 : mean;
   frame_.unit[j] = unit;
-  frame_.shift[j] = (frame_.shift[j] + moved) / old_unit * unit;
-  if (frame_.fill.size() > 0) frame_.fill[j] = (frame_.fill[j] - moved) / old_unit * unit;
+  frame_.shift[j] = (frame_.shift[j] + moved) * inverse * unit;
+  if (frame_.fill.size() > 0) frame_.fill[j] = (frame_.fill[j] - moved) * inverse * unit;
 }
 
 }  // namespace eigenpca::detail

@@ -48,22 +48,33 @@ EIGENPCA_INLINE auto decode(S x, [[maybe_unused]] const float* codes) {
 template <class S, class T>
 using Working = std::conditional_t<sizeof(S) <= 2 || std::is_same_v<S, float>, T, double>;
 
+/// A 64-bit integer as the exact sum of two doubles.
+struct Parts {
+  double high;
+  double low;  ///< Its last 11 bits, with its sign.
+};
+
+// From 32-bit pieces, since before AVX-512 no longer ones are converted as vectors.
+template <class X>
+EIGENPCA_INLINE Parts parts_of(X x) {
+  using Half = std::conditional_t<std::is_signed_v<X>, std::int32_t, std::uint32_t>;
+  constexpr std::uint32_t low_span = 1U << 11U;
+  const auto top = static_cast<std::uint32_t>(static_cast<std::uint64_t>(x) >> 32U);
+  const auto bottom = static_cast<std::uint32_t>(x);
+  const std::uint32_t borrow = std::is_signed_v<X> ? top >> 31U : 0;
+  const auto middle = static_cast<std::int32_t>(bottom / low_span + borrow);
+  const auto low = static_cast<std::int32_t>(bottom % low_span - borrow * low_span);
+  return {static_cast<Half>(top) * 0x1p32 + static_cast<double>(middle) * low_span,
+          static_cast<double>(low)};
+}
+
 /// x * unit - shift
 template <class W, class X>
 EIGENPCA_INLINE W centred(X x, W unit, W shift) {
   if constexpr (std::is_integral_v<X> && sizeof(X) == 8) {
     // A double holds 53 bits. The low ones join after the shift, so large integers lose nothing.
-    // They have the sign of x. Before AVX-512, only 32-bit pieces are converted as vectors.
-    using Half = std::conditional_t<std::is_signed_v<X>, std::int32_t, std::uint32_t>;
-    const auto bits = static_cast<std::uint64_t>(x);
-    const auto top = static_cast<Half>(bits >> 32U);
-    const auto bottom = static_cast<std::uint32_t>(bits);
-    const auto borrow =
-        static_cast<std::int32_t>(static_cast<std::uint32_t>(top) >> 31U) * std::is_signed_v<X>;
-    const std::int32_t middle = static_cast<std::int32_t>(bottom >> 11U) + borrow;
-    const std::int32_t low = static_cast<std::int32_t>(bottom & 0x7ffU) - 0x800 * borrow;
-    const W high = static_cast<W>(top) * 0x1p32 + static_cast<W>(middle) * 0x800;
-    return (high * unit - shift) + static_cast<W>(low) * unit;
+    const Parts parts = parts_of(x);
+    return (parts.high * unit - shift) + parts.low * unit;
   } else {
     return static_cast<W>(x) * unit - shift;
   }
