@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25...4.0)
-project(eigenpca VERSION 0.2.0 LANGUAGES CXX)
+project(eigenpca VERSION 0.2.1 LANGUAGES CXX)
 
 option(EIGENPCA_PYTHON "Build the Python extension" OFF)
 option(EIGENPCA_AVX512 "Compile the AVX-512 kernels on x86-64" ON)
