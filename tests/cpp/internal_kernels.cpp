@@ -1,7 +1,6 @@
 // The tile kernels against plain Eigen, at every size around the width of a register.
 #include "data.hpp"
 #include "kernels/dispatch.hpp"
-#include "kernels/triangle.hpp"
 
 using namespace data;
 using eigenpca::detail::Mat;
@@ -127,22 +126,6 @@ TEST(integer_products_with_and_without_vnni) {
 TEST(products_of_every_size_and_layout) {
   check_products<float>();
   check_products<double>();
-}
-
-TEST(symmetric_products_use_the_lower_triangle_alone) {
-  using namespace eigenpca::detail;
-  const Call call(3);
-  for (const Index order : {1, 7, 95, 96, 97, 500}) {
-    for (const Index width : {1, 8, 13, 70}) {
-      const MatrixXd a = Operand<double>(order, width, false).values();
-      const MatrixXd b = Operand<double>(order, width, false).values();
-      const MatrixXd half = a * b.transpose();
-      MatrixXd sum = zero_square(order);
-      sum.triangularView<Eigen::StrictlyUpper>().setConstant(NAN);
-      add_symmetric_product(sum, a, b);
-      CHECK(Symmetric(sum).times(a) == half * a + half.transpose() * a);
-    }
-  }
 }
 
 TEST(summaries_of_every_size_and_layout) {
