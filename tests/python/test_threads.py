@@ -159,6 +159,6 @@ def test_the_bar_shows_only_if_asked(progress):
 @pytest.mark.parametrize("order", [95, 96, 97, 481, 577])
 def test_lanczos_on_a_triangle_whose_order_is_near_a_whole_block(order, n_jobs):
     data = decaying(600, order)
-    model = eigenpca.IncrementalPCA(6, svd_solver="lanczos", n_jobs=n_jobs).partial_fit(data)
+    model = PCA(6, svd_solver="lanczos", n_jobs=n_jobs).partial_fit(data)
     assert_within_bound(model, data, one_pass=True)
     assert model.report_.solver == "lanczos"

@@ -21,8 +21,8 @@ Shape = tuple[int, int]
 _BLOCKS = 8
 #: The least and the greatest size of a block, as multiples of BLOCK_BYTES.
 _SMALLEST, _LARGEST = 1 / 32, 4
-#: Dense blocks may be this many times as large. Each costs a merge of two scatters, and unlike a
-#: sparse one it is not copied as it is read.
+#: Blocks of dense rows may be this many times as large. Each costs a merge of two scatters, and
+#: unlike a sparse one it is not copied as it is read.
 _DENSE = 2
 #: A disk hands over whole pages, so a contiguous file is in effect cut into chunks of this size.
 _PAGE_BYTES = 4096
@@ -154,7 +154,7 @@ class _Storage:
 
     def blocks(self, axis: int) -> Iterator[Block]:
         lines, across = self.shape[axis], self.shape[1 - axis]
-        most = 1 if self.format in ("csr", "csc") else _DENSE
+        most = _DENSE if axis == 0 and self.format not in ("csr", "csc") else 1
         step = _step(lines, across * self.value_bytes, self.chunk[axis], most)
         direct = type(self.X).__module__.startswith("h5py.") and self.X.dtype.kind in "fiu"
         buffer = np.empty(step * across, self.X.dtype) if direct else None
