@@ -24,8 +24,8 @@ constexpr double least_float_whitened = 3e-3;
 /// in place, however near the origin the rows are.
 constexpr double furthest_column = 64;
 
-/// From here on, making a DenseProjection is a part of a quick fit that shows.
-constexpr Index least_deferred_features = Index{1} << 12;
+/// From here on, a DenseProjection takes a millisecond to make and megabytes to keep.
+constexpr Index least_deferred_features = Index{1} << 16;
 
 /// Tested on one random vector, at the cost of transforming two rows.
 bool is_orthonormal(const Model& model) {

@@ -47,7 +47,7 @@ struct Projection {
   }
   Frame frame(const Model& model, Missing policy, Range features) const;
 
-  /// A wide model, whose rows are often sparse, works it out at the first call.
+  /// A very wide model, whose rows are usually sparse, works it out at the first call.
   const DenseProjection& dense(const Model& model) const;
 
   /// Float is enough for float data only if it neither overflows nor, once whitened, shows.
